@@ -1,0 +1,1 @@
+"""Records of measurements: the Dataset, its readers and its audit."""

@@ -1,0 +1,1 @@
+"""Terms, equations, the integrator, built-in systems and measures of chaos."""

@@ -1,0 +1,151 @@
+"""A system of first-order equations, x' = Ξ Θ(x, u, t): the truth and every fit alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from workbench.arrays import Floats, frozen
+from workbench.data.names import TIME, identifiers
+from workbench.dynamics.parsing import parse
+from workbench.dynamics.printing import LatexPrinter, Printer, to_sympy
+from workbench.dynamics.program import evaluate
+from workbench.dynamics.terms import Sum, Term, collect, number
+from workbench.errors import InputError, check_number
+
+if TYPE_CHECKING:
+    from workbench.dynamics.integrator import Run
+
+FIGURES = 4  # significant figures shown of a coefficient
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equations:
+    """Right-hand sides as a table of coefficients, with a row for each state and a column for each term.
+
+    `constants` are named numbers inside terms, such as K in `s/(K + s)`.
+    """
+
+    names: tuple[str, ...]
+    terms: tuple[Term, ...]
+    coefficients: Floats
+    input_names: tuple[str, ...] = ()
+    constants: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            names=tuple(self.names),
+            terms=tuple(self.terms),
+            coefficients=frozen(self.coefficients).reshape(len(self.names), len(self.terms)),
+            input_names=tuple(self.input_names),
+            constants={name: float(value) for name, value in self.constants.items()},
+        )
+
+    @classmethod
+    def from_sums(cls, sides: Mapping[str, Sum], input_names: Sequence[str] = ()) -> "Equations":
+        found = dict.fromkeys(term for side in sides.values() for term, _ in side.parts)
+        terms = sorted(found, key=lambda term: (not term.is_monomial, term.degree, [-term.power_of(n) for n in sides]))
+        rows = [dict(side.parts) for side in sides.values()]
+        table = np.array([[row.get(term, 0.0) for term in terms] for row in rows])
+        return cls(tuple(sides), tuple(terms), table, tuple(input_names))
+
+    @classmethod
+    def parse(
+        cls, sides: Mapping[str, str], parameters: Mapping[str, float] | None = None, input_names: Sequence[str] = ()
+    ) -> "Equations":
+        """Read `{"x": "-y - z", ...}`, with numbers put in for the named parameters."""
+        parameters = parameters or {}
+        symbols = (*sides, *input_names, *parameters)
+        if not sides:
+            raise InputError("Give at least one equation, such as {'x': '-x'}.")
+        for given, safe in zip(symbols, identifiers(symbols), strict=True):
+            if given != safe:
+                raise InputError(f"{given!r} cannot be a name here, or is used twice: call it {safe!r}.")
+        for name, value in parameters.items():
+            check_number(name, value)
+        values = {name: number(value) for name, value in parameters.items()}
+        formulas = {name: parse(text, (*symbols, TIME)) for name, text in sides.items()}
+        try:
+            return cls.from_sums({name: side.substitute(values) for name, side in formulas.items()}, input_names)
+        except (ArithmeticError, ValueError) as error:
+            raise InputError(f"The equations are not finite with the parameters {dict(parameters)}.") from error
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """Every symbol that a term may use, in the order of a program's slots."""
+        return (*self.names, *self.input_names, TIME, *self.constants)
+
+    @property
+    def size(self) -> int:
+        """The number of terms present, over all equations."""
+        return int(np.count_nonzero(self.coefficients))
+
+    @cached_property
+    def sides(self) -> dict[str, Sum]:
+        """Each right-hand side, with constants still named."""
+        rows = zip(self.names, self.coefficients, strict=True)
+        return {name: collect((self.terms[k], row[k]) for k in np.flatnonzero(row)) for name, row in rows}
+
+    @cached_property
+    def expanded(self) -> "Equations":
+        """The same system with constants put in, brackets multiplied out and unused terms dropped."""
+        values = {name: number(value) for name, value in self.constants.items()}
+        return Equations.from_sums({n: side.substitute(values) for n, side in self.sides.items()}, self.input_names)
+
+    def with_coefficients(self, coefficients: Floats) -> "Equations":
+        return replace(self, coefficients=coefficients)
+
+    def pruned(self) -> "Equations":
+        """The same system without the terms that no equation uses."""
+        used = np.flatnonzero(self.coefficients.any(axis=0))
+        return replace(self, terms=tuple(self.terms[k] for k in used), coefficients=self.coefficients[:, used])
+
+    def term_values(self, t: ArrayLike, x: Floats, u: Floats | None = None) -> Floats:
+        """Θ: each term at each row of `x`, of shape (samples, terms)."""
+        states, inputs = len(self.names), len(self.input_names)
+        values = np.empty((len(x), len(self.variables)))
+        values[:, :states] = x
+        if inputs:
+            values[:, states : states + inputs] = u
+        values[:, states + inputs] = t
+        values[:, states + inputs + 1 :] = list(self.constants.values())
+        return evaluate(self.terms, self.variables, values)
+
+    def rates(self, t: ArrayLike, x: Floats, u: Floats | None = None) -> Floats:
+        """x' at each row of `x`."""
+        used = self.pruned()
+        return used.term_values(t, x, u) @ used.coefficients.T
+
+    def simulate(self, x0: ArrayLike, t: ArrayLike, u: ArrayLike | None = None, **options: Any) -> "Run":
+        """Integrate from `x0` at `t[0]`. The options are those of `integrator.integrate`."""
+        from workbench.dynamics.integrator import integrate
+
+        return integrate(self, x0, t, u, **options)
+
+    def text(self, figures: int | None = FIGURES) -> dict[str, str]:
+        """Each right-hand side as text, with constants put in. `figures=None` keeps every digit."""
+        return {name: Printer(figures).sum(side) for name, side in self.expanded.sides.items()}
+
+    def latex(self, figures: int | None = FIGURES) -> str:
+        """An `aligned` environment, for maths mode."""
+        printer = LatexPrinter(figures)
+        rows = [f"{printer.rate(name)} &= {printer.sum(side)}" for name, side in self.sides.items()]
+        rows += [f"{printer.symbol(name)} &= {printer.number(value)}" for name, value in self.constants.items()]
+        return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+
+    def to_sympy(self) -> dict[str, Any]:
+        """`{name: expression}`, in the order of the states."""
+        return {name: to_sympy(side) for name, side in self.expanded.sides.items()}
+
+    def __str__(self) -> str:
+        printer = Printer(FIGURES)
+        rows = [f"{name}' = {printer.sum(side)}" for name, side in self.sides.items()]
+        return "\n".join(rows + [f"{name} = {printer.number(value)}" for name, value in self.constants.items()])
+
+    __repr__ = __str__
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex()}$$"

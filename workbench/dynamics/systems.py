@@ -1,0 +1,114 @@
+"""The built-in systems. Each is typed equations like any other, with a start and a step that suit it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from workbench.dynamics.equations import Equations
+from workbench.errors import InputError, check_choice
+
+
+@dataclass(frozen=True)
+class System:
+    """Equations with named parameters. `ranges` holds the span of each that is worth exploring."""
+
+    title: str
+    sides: Mapping[str, str]
+    parameters: Mapping[str, float]
+    start: tuple[float, ...]
+    dt: float
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    def equations(self, parameters: Mapping[str, float] | None = None) -> Equations:
+        """The equations, with any parameters changed from their defaults."""
+        for name in parameters or {}:
+            if name not in self.parameters:
+                known = ", ".join(self.parameters) or "none"
+                raise InputError(f"{self.title} has no parameter {name!r}; its parameters are: {known}.")
+        return Equations.parse(self.sides, {**self.parameters, **(parameters or {})})
+
+
+SYSTEMS: Mapping[str, System] = {
+    "rossler": System(
+        "Rössler",
+        {"x": "-y - z", "y": "x + a*y", "z": "b + z*(x - c)"},
+        {"a": 0.2, "b": 0.2, "c": 5.7},
+        start=(0.1, 1.0, 0.0),
+        dt=0.02,
+        ranges={"a": (0.0, 0.38), "b": (0.1, 2.0), "c": (2.0, 12.0)},
+    ),
+    "lorenz": System(
+        "Lorenz",
+        {"x": "sigma*(y - x)", "y": "x*(rho - z) - y", "z": "x*y - beta*z"},
+        {"sigma": 10.0, "rho": 28.0, "beta": 8 / 3},
+        start=(-8.0, 7.0, 27.0),
+        dt=0.01,
+        ranges={"sigma": (1.0, 20.0), "rho": (1.0, 120.0), "beta": (0.5, 5.0)},
+    ),
+    "chen": System(
+        "Chen",
+        {"x": "a*(y - x)", "y": "(c - a)*x - x*z + c*y", "z": "x*y - b*z"},
+        {"a": 35.0, "b": 3.0, "c": 28.0},
+        start=(-10.0, 0.0, 37.0),
+        dt=0.004,
+        ranges={"a": (33.0, 50.0), "b": (1.0, 6.0), "c": (18.0, 30.0)},
+    ),
+    "halvorsen": System(
+        "Halvorsen",
+        {"x": "-a*x - 4*y - 4*z - y**2", "y": "-a*y - 4*z - 4*x - z**2", "z": "-a*z - 4*x - 4*y - x**2"},
+        {"a": 1.4},
+        start=(-5.0, 0.0, 0.0),
+        dt=0.01,
+        ranges={"a": (1.25, 2.5)},
+    ),
+    "thomas": System(
+        "Thomas",
+        {"x": "sin(y) - b*x", "y": "sin(z) - b*y", "z": "sin(x) - b*z"},
+        {"b": 0.18},
+        start=(1.0, 0.0, -0.5),
+        dt=0.1,
+        ranges={"b": (0.05, 0.4)},
+    ),
+    "van_der_pol": System(
+        "Van der Pol",
+        {"x": "y", "y": "mu*(1 - x**2)*y - x"},
+        {"mu": 2.0},
+        start=(0.1, 0.0),
+        dt=0.01,
+        ranges={"mu": (0.1, 8.0)},
+    ),
+    "duffing": System(
+        "Duffing",
+        {"x": "y", "y": "-delta*y - alpha*x - beta*x**3 + gamma*cos(omega*t)"},
+        {"delta": 0.1, "alpha": -1.0, "beta": 1.0, "gamma": 0.0, "omega": 1.2},
+        start=(2.0, 1.0),
+        dt=0.005,
+        ranges={"delta": (0.0, 0.5), "alpha": (-2.0, 2.0), "beta": (0.1, 3.0), "gamma": (0.0, 1.0), "omega": (0.5, 2.0)},
+    ),
+    "lotka_volterra": System(
+        "Lotka-Volterra",
+        {"x": "a*x - b*x*y", "y": "d*x*y - c*y"},
+        {"a": 1.1, "b": 0.4, "c": 0.9, "d": 0.3},
+        start=(6.0, 1.5),
+        dt=0.005,
+        ranges={"a": (0.2, 2.0), "b": (0.1, 1.0), "c": (0.2, 2.0), "d": (0.1, 1.0)},
+    ),
+    "pendulum": System(
+        "Damped pendulum",
+        {"theta": "omega", "omega": "-g*sin(theta) - damping*omega"},
+        {"g": 9.81, "damping": 0.25},
+        start=(2.8, 0.0),
+        dt=0.002,
+        ranges={"g": (1.0, 20.0), "damping": (0.0, 2.0)},
+    ),
+}
+TYPED_DT = 0.01
+
+
+def as_system(system: str | Mapping[str, str] | System, parameters: Mapping[str, float] | None = None) -> System:
+    """A built-in system by name, or one typed as `{"x": "-a*x"}` with its parameters."""
+    if isinstance(system, System):
+        return system
+    if isinstance(system, Mapping):
+        return System("Your system", dict(system), dict(parameters or {}), (1.0,) * len(system), TYPED_DT)
+    check_choice("system", system, SYSTEMS)
+    return SYSTEMS[system]

@@ -1,0 +1,1 @@
+"""What the methods share: derivatives, the weak form, window fitting, the Model and its verdict."""

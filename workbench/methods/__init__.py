@@ -1,0 +1,1 @@
+"""The discovery methods: settings in, a model and its evidence out."""

@@ -1,0 +1,1 @@
+"""The widgets. No numerics live here."""

@@ -1,0 +1,1 @@
+"""Saving, reopening, exports and the report."""

@@ -1,0 +1,157 @@
+"""Controls with a label and a one-line explanation, and the boxes that arrange them.
+
+Each is an ordinary ipywidget. Every string is shown as text, except what is given to `markup`.
+"""
+
+import html
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import ipywidgets as widgets
+import numpy as np
+
+from workbench.errors import InputError
+from workbench.panels.worker import SCREEN
+
+W = TypeVar("W", bound=widgets.DOMWidget)
+
+
+def styled(widget: W, *classes: str) -> W:
+    for name in classes:
+        widget.add_class(name)
+    return widget
+
+
+def flag(widget: widgets.DOMWidget, name: str, on: bool) -> None:
+    """Add or remove a CSS class."""
+    (widget.add_class if on else widget.remove_class)(name)
+
+
+def show(widget: widgets.DOMWidget, visible: bool) -> None:
+    flag(widget, "wb-hidden", not visible)
+
+
+def _control(kind: Callable[..., W], label: str, hint: str, style: str, **options: Any) -> W:
+    description = f"<b>{html.escape(label)}</b>" + (f"<i>{html.escape(hint)}</i>" if hint else "")
+    return styled(kind(description=description, description_allow_html=True, **options), "wb-control", style)
+
+
+def slider(label: str, hint: str, value: float, low: float, high: float, step: float, fmt: str = ".3~g") -> Any:
+    """A slider whose readout can be typed in. It holds whole numbers if all four numbers are `int`."""
+    whole = all(isinstance(number, int) for number in (value, low, high, step))
+    kind, fmt = (widgets.IntSlider, ",d") if whole else (widgets.FloatSlider, fmt)
+    return _control(kind, label, hint, "wb-slider", value=value, min=low, max=high, step=step, readout_format=fmt)
+
+
+def log_slider(label: str, hint: str, value: float, low: float, high: float, step: float = 0.05) -> Any:
+    """A slider from `low` to `high` that moves by `step` decades."""
+    span = {"min": np.log10(low), "max": np.log10(high), "step": step}
+    return _control(widgets.FloatLogSlider, label, hint, "wb-slider", value=value, readout_format=".3~g", **span)
+
+
+def choice(label: str, hint: str, options: Mapping[str, Any] | Iterable[str], value: Any = None) -> Any:
+    """A menu. `options` maps what is shown to its value, and the first is the default."""
+    pairs = list(options.items() if isinstance(options, Mapping) else ((text, text) for text in options))
+    chosen = {} if value is None else {"value": value}
+    return _control(widgets.Dropdown, label, hint, "wb-field", options=pairs, **chosen)
+
+
+def segments(options: Mapping[str, Any], value: Any = None) -> Any:
+    """A few short choices, side by side."""
+    chosen = {} if value is None else {"value": value}
+    return styled(widgets.ToggleButtons(options=list(options.items()), **chosen), "wb-segments")
+
+
+def toggle(label: str, hint: str, value: bool = False) -> Any:
+    return _control(widgets.Checkbox, label, hint, "wb-toggle", value=value, indent=False)
+
+
+def number(label: str, hint: str, value: float) -> Any:
+    """A box for any number, or for a whole one if `value` is an `int`."""
+    kind = widgets.IntText if isinstance(value, int) else widgets.FloatText
+    return _control(kind, label, hint, "wb-field", value=value)
+
+
+def text(label: str, hint: str, value: str = "", placeholder: str = "", rows: int = 1) -> Any:
+    """A box whose text counts once the user leaves it or, if it has one row, presses Enter."""
+    options = {"value": value, "placeholder": placeholder, "continuous_update": False}
+    if rows == 1:
+        return _control(widgets.Text, label, hint, "wb-text", **options)
+    return _control(widgets.Textarea, label, hint, "wb-text", rows=rows, **options)
+
+
+def button(label: str, action: Callable[[], object], hint: str = "", *, primary: bool = False) -> widgets.Button:
+    def press(_button: object) -> None:
+        with SCREEN:
+            action()
+
+    widget = styled(widgets.Button(description=label, tooltip=hint), "wb-button")
+    flag(widget, "wb-primary", primary)
+    widget.on_click(press)
+    return widget
+
+
+def markup(value: str = "", *classes: str) -> widgets.HTML:
+    """HTML of our own. Pass users' text through `html.escape`."""
+    return styled(widgets.HTML(value), "wb-markup", *classes)
+
+
+def note(sentence: str = "") -> widgets.Label:
+    """A muted paragraph. Its `value` is plain text."""
+    return styled(widgets.Label(sentence), "wb-note")
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    """A table as HTML for `markup`, with every cell escaped."""
+
+    def line(tag: str, cells: Iterable[object]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+    return f'<table class="wb-table">{line("th", header)}{"".join(line("td", cells) for cells in rows)}</table>'
+
+
+def column(*children: widgets.Widget) -> widgets.Box:
+    return styled(widgets.Box(children), "wb-column")
+
+
+def row(*children: widgets.Widget) -> widgets.Box:
+    return styled(widgets.Box(children), "wb-row")
+
+
+def fold(title: str, *children: widgets.Widget) -> widgets.Accordion:
+    """Controls that stay out of the way until they are asked for."""
+    return styled(widgets.Accordion([column(*children)], titles=[title]), "wb-fold")
+
+
+def card(title: str, hint: str, *children: widgets.Widget, wide: bool = False) -> widgets.Box:
+    """One piece of evidence under a heading. Cards sit two to a row, or alone if `wide`."""
+    heading = markup(f"<h3>{html.escape(title)}</h3><p>{html.escape(hint)}</p>", "wb-heading")
+    box = styled(column(heading, *children), "wb-card")
+    flag(box, "wb-wide", wide)
+    return box
+
+
+def put(control: Any, value: Any) -> None:
+    """Give a control this very value, widening a slider or adding to a menu if it has to."""
+    if isinstance(control, widgets.FloatLogSlider):
+        if not value > 0:
+            raise InputError(f"This slider takes only numbers above 0; got {value!r}.")
+        control.min = min(control.min, np.floor(np.log10(value)))
+        control.max = max(control.max, np.ceil(np.log10(value)))
+    elif isinstance(control, widgets.IntSlider | widgets.FloatSlider):
+        control.min, control.max = min(control.min, value), max(control.max, value)
+    elif isinstance(control, widgets.Dropdown) and value not in [known for _, known in control.options]:
+        control.options = [*control.options, (str(value), value)]
+    if isinstance(control, widgets.Dropdown):  # by position, since a value of None would mean "nothing chosen"
+        control.index = [known for _, known in control.options].index(value)
+    else:
+        control.value = value
+
+
+def discard(widget: widgets.Widget) -> None:
+    """Free a widget and all inside it. One that is merely dropped stays in memory for good."""
+    parts = [getattr(widget, name, None) for name in ("layout", "style")]
+    for part in (*getattr(widget, "children", ()), *parts):
+        if isinstance(part, widgets.Widget):
+            discard(part)
+    widget.close()

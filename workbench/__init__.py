@@ -25,11 +25,15 @@ _HOMES = {
     "ThresholdPanel": "panels.threshold",
     "TrainerPanel": "panels.trainer",
     "Workbench": "panels.workbench",
+    "Workspace": "storage.workspace",
     "conditional_mutual_information": "methods.entropic",
     "discover": "methods.discovery",
     "example": "data.examples",
+    "export": "storage.exports",
     "load": "data.loading",
     "mutual_information": "methods.entropic",
+    "reopen": "storage.saving",
+    "save": "storage.saving",
     "simulate": "dynamics.simulator",
 }
 __all__ = list(_HOMES)

@@ -73,10 +73,14 @@ class Dataset:
         clocks = [_clock(clock, run if several else None) for run, clock in enumerate(t if several else [t])]
         lengths = [len(clock) for clock in clocks]
         if sum(lengths) > MAX_SAMPLES:
-            raise InputError(f"{sum(lengths):,} samples pass the limit of {MAX_SAMPLES:,}: crop or thin them.")
+            raise InputError(
+                f"{sum(lengths):,} samples pass the limit of {MAX_SAMPLES:,}: crop or thin them."
+            )
 
         states = _stack("x", x if several else [x], lengths)
-        inputs = frozen(np.empty((len(states), 0))) if u is None else _stack("u", u if several else [u], lengths)
+        inputs = (
+            frozen(np.empty((len(states), 0))) if u is None else _stack("u", u if several else [u], lengths)
+        )
         slopes = None if dx is None else _stack("dx", dx if several else [dx], lengths)
         if not 1 <= states.shape[1] <= MAX_VARIABLES:
             raise InputError(f"x must have from 1 to {MAX_VARIABLES} columns; got {states.shape[1]}.")
@@ -204,10 +208,14 @@ def _stack(name: str, runs: Sequence[Any], lengths: list[int]) -> Floats:
             )
         tables.append(table[:, None] if table.ndim == 1 else table)
         if tables[-1].shape[1] != tables[0].shape[1]:
-            raise InputError(f"{where} has {tables[-1].shape[1]} columns, the first run {tables[0].shape[1]}.")
+            raise InputError(
+                f"{where} has {tables[-1].shape[1]} columns, the first run {tables[0].shape[1]}."
+            )
         if np.isinf(table).any():
             row, column = np.argwhere(np.isinf(tables[-1]))[0]
-            raise InputError(f"{where} is infinite in row {row}, column {column}. Mark a missing value as NaN.")
+            raise InputError(
+                f"{where} is infinite in row {row}, column {column}. Mark a missing value as NaN."
+            )
     return frozen(tables[0] if len(tables) == 1 else np.concatenate(tables))
 
 

@@ -46,15 +46,25 @@ class Equations:
 
     @classmethod
     def from_sums(cls, sides: Mapping[str, Sum], input_names: Sequence[str] = ()) -> "Equations":
-        found = dict.fromkeys(term for side in sides.values() for term, _ in side.parts)
-        terms = sorted(found, key=lambda term: (not term.is_monomial, term.degree, [-term.power_of(n) for n in sides]))
+        order: dict[object, int] = {name: place for place, name in enumerate([*sides, *input_names])}
+        found = dict.fromkeys(
+            Term(tuple(sorted(term.factors, key=lambda part: order.get(part[0], len(order)))))
+            for side in sides.values()
+            for term, _ in side.parts
+        )
+        terms = sorted(
+            found, key=lambda term: (not term.is_monomial, term.degree, [-term.power_of(n) for n in sides])
+        )
         rows = [dict(side.parts) for side in sides.values()]
         table = np.array([[row.get(term, 0.0) for term in terms] for row in rows])
         return cls(tuple(sides), tuple(terms), table, tuple(input_names))
 
     @classmethod
     def parse(
-        cls, sides: Mapping[str, str], parameters: Mapping[str, float] | None = None, input_names: Sequence[str] = ()
+        cls,
+        sides: Mapping[str, str],
+        parameters: Mapping[str, float] | None = None,
+        input_names: Sequence[str] = (),
     ) -> "Equations":
         """Read `{"x": "-y - z", ...}`, with numbers put in for the named parameters."""
         parameters = parameters or {}
@@ -69,9 +79,13 @@ class Equations:
         values = {name: number(value) for name, value in parameters.items()}
         formulas = {name: parse(text, (*symbols, TIME)) for name, text in sides.items()}
         try:
-            return cls.from_sums({name: side.substitute(values) for name, side in formulas.items()}, input_names)
+            return cls.from_sums(
+                {name: side.substitute(values) for name, side in formulas.items()}, input_names
+            )
         except (ArithmeticError, ValueError) as error:
-            raise InputError(f"The equations are not finite with the parameters {dict(parameters)}.") from error
+            raise InputError(
+                f"The equations are not finite with the parameters {dict(parameters)}."
+            ) from error
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -93,7 +107,9 @@ class Equations:
     def expanded(self) -> "Equations":
         """The same system with constants put in, brackets multiplied out and unused terms dropped."""
         values = {name: number(value) for name, value in self.constants.items()}
-        return Equations.from_sums({n: side.substitute(values) for n, side in self.sides.items()}, self.input_names)
+        return Equations.from_sums(
+            {n: side.substitute(values) for n, side in self.sides.items()}, self.input_names
+        )
 
     def with_coefficients(self, coefficients: Floats) -> "Equations":
         return replace(self, coefficients=coefficients)
@@ -101,7 +117,9 @@ class Equations:
     def pruned(self) -> "Equations":
         """The same system without the terms that no equation uses."""
         used = np.flatnonzero(self.coefficients.any(axis=0))
-        return replace(self, terms=tuple(self.terms[k] for k in used), coefficients=self.coefficients[:, used])
+        return replace(
+            self, terms=tuple(self.terms[k] for k in used), coefficients=self.coefficients[:, used]
+        )
 
     def term_values(self, t: ArrayLike, x: Floats, u: Floats | None = None) -> Floats:
         """Θ: each term at each row of `x`, of shape (samples, terms)."""
@@ -133,7 +151,9 @@ class Equations:
         """An `aligned` environment, for maths mode."""
         printer = LatexPrinter(figures)
         rows = [f"{printer.rate(name)} &= {printer.sum(side)}" for name, side in self.sides.items()]
-        rows += [f"{printer.symbol(name)} &= {printer.number(value)}" for name, value in self.constants.items()]
+        rows += [
+            f"{printer.symbol(name)} &= {printer.number(value)}" for name, value in self.constants.items()
+        ]
         return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
 
     def to_sympy(self) -> dict[str, Any]:
@@ -143,7 +163,9 @@ class Equations:
     def __str__(self) -> str:
         printer = Printer(FIGURES)
         rows = [f"{name}' = {printer.sum(side)}" for name, side in self.sides.items()]
-        return "\n".join(rows + [f"{name} = {printer.number(value)}" for name, value in self.constants.items()])
+        return "\n".join(
+            rows + [f"{name} = {printer.number(value)}" for name, value in self.constants.items()]
+        )
 
     __repr__ = __str__
 

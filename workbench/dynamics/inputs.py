@@ -12,7 +12,10 @@ def is_held(u: Floats) -> Bools:
     """Which columns hold their value until the next sample. The others are interpolated."""
     few = min(FEW_LEVELS, max(2, len(u) // 2))
     return np.array(
-        [np.count_nonzero(np.diff(column)) < RARE_CHANGES * len(u) or len(np.unique(column)) <= few for column in u.T],
+        [
+            np.count_nonzero(np.diff(column)) < RARE_CHANGES * len(u) or len(np.unique(column)) <= few
+            for column in u.T
+        ],
         dtype=bool,
     )
 

@@ -87,7 +87,11 @@ def integrate(
     if len(times) == 1:
         return Run(times, path, equations.names)
 
-    field, pieces, limit = as_field(equations), input_pieces(times, inputs), np.full(len(start), bound, dtype=float)
+    field, pieces, limit = (
+        as_field(equations),
+        input_pieces(times, inputs),
+        np.full(len(start), bound, dtype=float),
+    )
     budget = BASE_STEPS + STEPS_PER_SAMPLE * len(times) if max_steps is None else int(max_steps)
     if scheme == "euler":
         filled, status = stepping.euler(field, pieces, times, limit, path)

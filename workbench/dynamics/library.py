@@ -115,7 +115,9 @@ class Library:
             for name in getattr(self, option):
                 check_choice(f"An equation named in {option}", name, names)
             texts = getattr(self, option).items()
-            return [(names.index(name), parse_term(text, symbols), text) for name, row in texts for text in row]
+            return [
+                (names.index(name), parse_term(text, symbols), text) for name, row in texts for text in row
+            ]
 
         require, forbid, fix = entries("require"), entries("forbid"), entries("fixed")
         without = {parse_term(text, symbols) for text in self.without}

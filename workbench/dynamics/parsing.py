@@ -68,7 +68,10 @@ def _build(node: ast.expr, names: Collection[str]) -> Sum:
             return _checked(_OPERATORS[type(op)](_build(left, names), _build(right, names)))
         case ast.Call(func=ast.Name(id="sqrt"), args=[argument], keywords=[]):
             return _build(argument, names) ** number(0.5)
-        case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]) if name in (*FUNCTIONS, *_ALIASES):
+        case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]) if name in (
+            *FUNCTIONS,
+            *_ALIASES,
+        ):
             return call(_ALIASES.get(name, name), _build(argument, names))
     raise InputError(f"use only numbers, names, + - * / ** and the functions sqrt, {', '.join(FUNCTIONS)}")
 

@@ -65,7 +65,9 @@ class Printer:
         elif factor.function == POWER:
             low, high = factor.arguments
             inner = self.sum(low)
-            base = self.raised(inner if inner.isidentifier() else self.brackets(inner), self.sum(high), compound=True)
+            base = self.raised(
+                inner if inner.isidentifier() else self.brackets(inner), self.sum(high), compound=True
+            )
             base = base if power == 1 else self.brackets(base)
         else:
             base = self.function(factor.function, self.sum(factor.arguments[0]))

@@ -86,7 +86,9 @@ class _Builder:
         arguments = [self.sum(argument) for argument in factor.arguments]
         if factor.function == GROUP:
             return arguments[0]
-        return self.operation(RAISE if factor.function == POWER else FUNCTIONS.index(factor.function), *arguments)
+        return self.operation(
+            RAISE if factor.function == POWER else FUNCTIONS.index(factor.function), *arguments
+        )
 
     def sum(self, formula: Sum) -> int:
         total = None

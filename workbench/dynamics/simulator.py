@@ -71,7 +71,9 @@ def simulate(
     check_count("seed", seed)
     x0 = chosen.start if start is None else start
     if np.shape(x0) != (len(equations.names),):
-        raise InputError(f"start must hold one number for each of {', '.join(equations.names)}; got {start!r}.")
+        raise InputError(
+            f"start must hold one number for each of {', '.join(equations.names)}; got {start!r}."
+        )
     for value in x0:
         check_number("Each value of start", value)
 
@@ -80,7 +82,9 @@ def simulate(
     run = equations.simulate(x0, dt * np.arange(skipped + samples), scheme=scheme, bound=bound)
     if not run.completed:
         remedy = "a smaller dt, " if scheme == "euler" else ""
-        raise InputError(f"{chosen.title}: {run.reason} Try {remedy}other parameters, another start or a shorter run.")
+        raise InputError(
+            f"{chosen.title}: {run.reason} Try {remedy}other parameters, another start or a shorter run."
+        )
 
     t, clean = run.t[skipped:], run.x[skipped:]
     rng = np.random.default_rng(seed)

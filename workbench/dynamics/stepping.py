@@ -47,7 +47,9 @@ class Field(NamedTuple):
 
 
 @numba.njit(cache=True, nogil=True, inline="always")
-def _rates(field: Field, pieces: Floats, sample: int, since: float, time: float, out: Floats, row: int) -> None:
+def _rates(
+    field: Field, pieces: Floats, sample: int, since: float, time: float, out: Floats, row: int
+) -> None:
     """Write x' into out[row], for the state already in the first slots."""
     code, slots, rows, sources, weights = field
     states, inputs = out.shape[1], pieces.shape[1]

@@ -82,7 +82,13 @@ SYSTEMS: Mapping[str, System] = {
         {"delta": 0.1, "alpha": -1.0, "beta": 1.0, "gamma": 0.0, "omega": 1.2},
         start=(2.0, 1.0),
         dt=0.005,
-        ranges={"delta": (0.0, 0.5), "alpha": (-2.0, 2.0), "beta": (0.1, 3.0), "gamma": (0.0, 1.0), "omega": (0.5, 2.0)},
+        ranges={
+            "delta": (0.0, 0.5),
+            "alpha": (-2.0, 2.0),
+            "beta": (0.1, 3.0),
+            "gamma": (0.0, 1.0),
+            "omega": (0.5, 2.0),
+        },
     ),
     "lotka_volterra": System(
         "Lotka-Volterra",
@@ -104,7 +110,9 @@ SYSTEMS: Mapping[str, System] = {
 TYPED_DT = 0.01
 
 
-def as_system(system: str | Mapping[str, str] | System, parameters: Mapping[str, float] | None = None) -> System:
+def as_system(
+    system: str | Mapping[str, str] | System, parameters: Mapping[str, float] | None = None
+) -> System:
     """A built-in system by name, or one typed as `{"x": "-a*x"}` with its parameters."""
     if isinstance(system, System):
         return system

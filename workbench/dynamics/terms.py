@@ -63,7 +63,9 @@ class Term:
         """Every name that appears in the term."""
         names: set[str] = set()
         for factor, _ in self.factors:
-            names.update([factor] if isinstance(factor, str) else (s for a in factor.arguments for s in a.symbols))
+            names.update(
+                [factor] if isinstance(factor, str) else (s for a in factor.arguments for s in a.symbols)
+            )
         return frozenset(names)
 
     @cached_property
@@ -138,7 +140,9 @@ class Sum:
     @property
     def value(self) -> float | None:
         """The number that this sum is, if it holds no symbol."""
-        return sum((weight for _, weight in self.parts), 0.0) if all(t == ONE for t, _ in self.parts) else None
+        return (
+            sum((weight for _, weight in self.parts), 0.0) if all(t == ONE for t, _ in self.parts) else None
+        )
 
     @property
     def symbols(self) -> frozenset[str]:
@@ -160,7 +164,9 @@ class Sum:
                 if isinstance(factor, str):
                     base = values.get(factor, symbol(factor))
                 else:
-                    base = call(factor.function, *(argument.substitute(values) for argument in factor.arguments))
+                    base = call(
+                        factor.function, *(argument.substitute(values) for argument in factor.arguments)
+                    )
                 product *= base ** number(power)
             parts += product.parts
         return collect(parts)

@@ -13,7 +13,9 @@ from workbench.progress import Progress, silent
 class Method(Protocol):
     """A frozen dataclass of settings, with one way to run them."""
 
-    def fit(self, data: Dataset, library: Library | None, progress: Progress, previous: Model | None) -> Model:
+    def fit(
+        self, data: Dataset, library: Library | None, progress: Progress, previous: Model | None
+    ) -> Model:
         """Fit a record. `previous`, if given, is an earlier model of the same record by the same kind of method."""
 
 
@@ -39,7 +41,9 @@ def discover(
         An earlier model of the same data, whose work the method reuses or continues where it can.
     """
     if not isinstance(data, Dataset):
-        raise InputError(f"data must be a Dataset; got {type(data).__name__}. Use wb.load(...) or wb.Dataset(t, x).")
+        raise InputError(
+            f"data must be a Dataset; got {type(data).__name__}. Use wb.load(...) or wb.Dataset(t, x)."
+        )
     if library is not None and not isinstance(library, Library):
         raise InputError(f"library must be a wb.Library; got {library!r}. A method goes in method=.")
     method = STLSQ() if method is None else method

@@ -1,0 +1,46 @@
+"""How noisy a record is, and how quickly it changes."""
+
+import numpy as np
+
+from workbench.arrays import Floats, Ints
+from workbench.data.dataset import Dataset
+
+ORDER = 8  # of the differences: high enough to cancel a smooth signal
+MOST_SAMPLES = 20_000  # enough for either estimate to within about a percent
+SD_PER_MEDIAN = 1.4826  # of the absolute value of a Gaussian
+
+
+def noise_samples(data: Dataset, order: int = ORDER) -> tuple[Ints, Floats]:
+    """High-order divided differences, scaled to have the variance of the noise, and the rows they centre on."""
+    longest = max(run.stop - run.start for run in data.runs)
+    order = max(1, min(order, longest // 2))
+    firsts = np.concatenate([np.arange(run.start, run.stop - order) for run in data.runs])
+    rows = firsts[:: 1 + len(firsts) // MOST_SAMPLES, None] + np.arange(order + 1)
+    times = (data.t[rows] - data.t[rows[:, :1]]) / data.step
+    weights = 1 / (times[:, :, None] - times[:, None, :] + np.eye(order + 1)).prod(axis=2)
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    return rows[:, order // 2], np.einsum("wk,wkv->wv", weights, data.x[rows] - data.x[rows[:, :1]])
+
+
+def noise_level(data: Dataset) -> Floats:
+    """The standard deviation of each variable's white noise, on any clock, unmoved by a few outliers."""
+    return SD_PER_MEDIAN * np.median(np.abs(noise_samples(data)[1]), axis=0)
+
+
+def correlation_lag(data: Dataset) -> int:
+    """The samples over which the quickest variable's autocorrelation halves, in the longest run.
+
+    Lag 1 is the reference, so white noise does not count.
+    """
+    x = data.x[max(data.runs, key=lambda run: run.stop - run.start)]
+    thinning = 1
+    while True:
+        part = x[::thinning][:MOST_SAMPLES]
+        power = np.abs(np.fft.rfft(part - part.mean(axis=0), 2 * len(part), axis=0)) ** 2
+        correlation = np.fft.irfft(power, axis=0)[1 : len(part)]
+        halved = (correlation < correlation[:1] / 2).any(axis=1)
+        lag = 1 + int(halved.argmax()) if halved.any() else len(part)
+        # A stretch that spans few such lags mistakes its own length for the signal's.
+        if lag < len(part) // 50 or thinning * len(part) >= len(x):
+            return max(2, lag * thinning)
+        thinning *= 4

@@ -1,0 +1,92 @@
+"""A record as it comes, turned into continuous stretches with no missing value."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from workbench.arrays import Bools, Floats, Ints
+from workbench.data.dataset import Dataset
+from workbench.data.jumps import find_gaps, find_jumps, gap_steps
+from workbench.dynamics.inputs import is_held
+from workbench.errors import InputError
+
+SHORTEST_STRETCH = 2  # samples: one step still says something of the rates
+TIMES_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """`data` has a run for each stretch. `rows` are its rows in the source; `filled` marks interpolated states."""
+
+    data: Dataset
+    rows: Ints
+    filled: Bools
+    notes: tuple[str, ...] = ()
+
+
+def prepare(source: Dataset) -> Record:
+    """Bridge short holes, and cut the record at outages, gaps and jumps."""
+    states, notes = len(source.names), []
+    missing = np.isnan(source.x)
+    x, u, usable = source.x, source.u, np.ones(len(source), dtype=bool)
+    if holes := int(missing.sum() + np.isnan(u).sum()):
+        table = _bridged(source)
+        x, u, usable = table[:, :states], table[:, states:], ~np.isnan(table).any(axis=1)
+        notes.append(
+            f"{holes:,} missing values: short holes were bridged by interpolation"
+            + (
+                "."
+                if usable.all()
+                else f", and {np.count_nonzero(~usable):,} rows in longer ones were left out."
+            )
+        )
+
+    gaps, jumps = find_gaps(source), find_jumps(source)
+    if len(gaps):
+        notes.append(f"The clock has a gap before {_times(source.t[gaps])}. Nothing was fitted across it.")
+    if len(jumps):
+        notes.append(
+            f"The values jump at {_times(source.t[jumps])}, so the record was fitted as separate runs."
+        )
+    if not notes and all(run.stop - run.start >= SHORTEST_STRETCH for run in source.runs):
+        return Record(source, np.arange(len(source)), missing)
+
+    edges = [[run.stop for run in source.runs], gaps, jumps, 1 + np.flatnonzero(np.diff(usable))]
+    cuts = np.unique(np.concatenate([[0], *edges])).tolist()
+    stretches = [slice(a, b) for a, b in pairwise(cuts) if b - a >= SHORTEST_STRETCH and usable[a]]
+    if not stretches:
+        raise InputError(
+            "No two successive rows are complete, so there is no change to explain. Give more samples."
+        )
+    rows = np.concatenate([np.arange(run.start, run.stop) for run in stretches])
+    return Record(source.replace(x=x, u=u, runs=stretches), rows, missing[rows], tuple(notes))
+
+
+def _bridged(data: Dataset) -> Floats:
+    """States and inputs side by side, interpolated wherever a column's own clock has no gap."""
+    from scipy.interpolate import CubicSpline
+
+    table = np.hstack([data.x, data.u])
+    for place, (name, column) in enumerate(zip(data.names + data.input_names, table.T, strict=True)):
+        if np.isnan(column).all():
+            raise InputError(f"{name} has no values: leave that column out.")
+        held = place >= len(data.names) and is_held(column[~np.isnan(column), None])[0]
+        for run in data.runs:
+            t, values = data.t[run], column[run]
+            known = np.flatnonzero(~np.isnan(values))
+            for part in np.split(known, 1 + np.flatnonzero(gap_steps(t[known]))):
+                if len(part) and part[-1] - part[0] >= len(part):
+                    holes = part[0] + np.flatnonzero(np.isnan(values[part[0] : part[-1]]))
+                    if held:
+                        values[holes] = values[part[np.searchsorted(part, holes) - 1]]
+                    else:
+                        values[holes] = CubicSpline(t[part], values[part])(t[holes])
+    return table
+
+
+def _times(times: Floats) -> str:
+    named = ", ".join(f"{time:.6g}" for time in times[:TIMES_NAMED])
+    return f"t = {named}" + (
+        f" and {len(times) - TIMES_NAMED:,} more times" if len(times) > TIMES_NAMED else ""
+    )

@@ -1,0 +1,58 @@
+"""The options of `load` on the command line, shared by `workbench FILE` and `workbench fit`."""
+
+import argparse
+import re
+from typing import Any
+
+from workbench.data.options import DATE_ORDERS, SECONDS_IN, Choices, Format, option_names
+
+_OPTIONS = option_names(Choices) + option_names(Format)
+_KEYWORD = re.compile(rf"\b({'|'.join(_OPTIONS)})=(?=[\"A-Z0-9])")
+
+
+def add_reader_options(parser: argparse.ArgumentParser) -> None:
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
+    add = parser.add_argument_group(
+        "columns", "Name a column by its header, or by its number from 1."
+    ).add_argument
+    add("--time", metavar="NAME", help='the column of times, or "none"')
+    add("--states", **several, help="the columns to explain (default: every changing number)")
+    add("--inputs", **several, help="measured inputs that drive them")
+    add("--run", metavar="NAME", help='a column that tells runs apart, or "none"')
+    add("--names", **several, help="new names for the states")
+    add("--step", type=float, help="the time between rows, in place of any time column")
+    add("--time-unit", choices=list(SECONDS_IN), help="what timestamps are counted in")
+    add("--start", type=float, metavar="TIME", help="leave out the rows before this time")
+    add("--stop", type=float, metavar="TIME", help="leave out the rows after this time")
+    add("--missing", nargs="+", type=float, metavar="CODE", help="fault codes besides the usual ones")
+    add(
+        "--no-repair",
+        dest="repair",
+        action="store_const",
+        const=False,
+        help="keep fault codes and clipped values",
+    )
+
+    add = parser.add_argument_group("file format", "Needed only where a message asks for one.").add_argument
+    add("--variable", **several, help="the arrays to read from a MATLAB, NumPy or JSON file")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--header", type=int, metavar="ROW", help="the row of column names, from 1; 0 for none")
+    add("--delimiter", metavar="MARK", help="comma, semicolon, tab, bar or space")
+    add("--decimal", metavar="MARK", help='"." or ","')
+    add("--date-order", choices=DATE_ORDERS, help="for dates such as 03/04/2024")
+    add(
+        "--encoding",
+        metavar="NAME",
+        help="for text that is neither Unicode nor Western European, such as cp1251",
+    )
+
+
+def reader_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `load` that were given."""
+    return {name: value for name in _OPTIONS if (value := getattr(arguments, name, None)) is not None}
+
+
+def as_flags(message: str) -> str:
+    """A message of `load` with its keywords spelled as on the command line."""
+    message = message.replace("repair=False", "--no-repair")
+    return _KEYWORD.sub(lambda match: f"--{match[1].replace('_', '-')} ", message)

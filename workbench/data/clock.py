@@ -1,0 +1,190 @@
+"""The audit of time: rows put in order, parted into runs, and given one time each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.arrays import Floats, Ints
+from workbench.data.options import SECONDS_IN, Choices
+from workbench.data.roles import FEWEST_ROWS_A_RUN, MOSTLY, Roles
+from workbench.data.table import Column, Table, at_rows, counted
+from workbench.errors import InputError
+
+MANY_REPEATS = 0.2  # of the rows: more are a coarse clock or mixed runs, which an average would hide
+FAR_ORIGIN = 1e8  # a clock that starts here is Unix time or an uptime, and wastes the digits of a float
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Rows in order of run and time. `values` has the states and then the inputs."""
+
+    t: Floats
+    values: Floats
+    run: Ints
+    rows: Ints
+
+    def take(self, which: np.ndarray) -> "Timeline":
+        return Timeline(self.t[which], self.values[which], self.run[which], self.rows[which])
+
+    @property
+    def runs(self) -> list[slice]:
+        edges = [0, *(np.flatnonzero(np.diff(self.run)) + 1).tolist(), len(self.run)]
+        return [slice(*ends) for ends in zip(edges, edges[1:], strict=False)]
+
+
+def arrange(table: Table, roles: Roles, choices: Choices, values: Floats, notes: list[str]) -> Timeline:
+    """Give each row of `values` its time and run, and add to `notes` what that took."""
+    run = _run_numbers(table, roles.run)
+    t = roles.time.values if roles.time else np.arange(len(values), dtype=float)
+    line = Timeline(t, values, run, table.rows)
+    if (lost := ~np.isfinite(t) | (run < 0)).any():
+        notes.append(f"Left out {at_rows(table.rows[lost])}, with no time{' or no run' * bool(roles.run)}.")
+        line = line.take(~lost)
+    if (np.diff(line.run) < 0).any():
+        line = line.take(np.argsort(line.run, kind="stable"))
+    if roles.time:
+        line = _in_order(line, notes)
+
+    step = choices.step or table.step
+    if roles.time and (roles.counts or choices.step is None):
+        line = _without_repeats(line, roles.time, notes)
+    if roles.time and not roles.counts and choices.step is None:
+        t = _in_unit(line, roles.time, choices.time_unit, notes)
+    else:
+        if roles.time and roles.counts and not step:
+            notes.append(
+                f"Took the row numbers in {roles.time.key} as time, so the step is 1 unless step=NUMBER is given."
+            )
+        elif not step:
+            notes.append(
+                "There is no time column, so the step between rows is 1 unless step=NUMBER is given."
+            )
+        elif roles.time and not roles.counts:
+            notes.append(f"Set aside {roles.time.key} for the given step of {step:g}.")
+        t = line.t if roles.counts else np.arange(len(line.t), dtype=float)
+        if step or not roles.counts:
+            t = (t - t[np.searchsorted(line.run, line.run)]) * (step or 1.0)
+    return _cropped(Timeline(t, line.values, line.run, line.rows), choices, notes)
+
+
+def _run_numbers(table: Table, column: Column | None) -> Ints:
+    """Runs numbered as they first appear, and -1 for a row with none. A blank means the run above."""
+    if column is None:
+        return np.zeros(len(table.rows), dtype=int) if table.runs is None else table.runs
+    if column.kind == "text":
+        coded = column.cells.dictionary_encode()
+        codes = coded.indices.to_numpy()
+        blank = codes == coded.dictionary.index("").as_py()
+    else:
+        codes, blank = column.values, np.isnan(column.values)
+    above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(codes))))
+    if table.runs is not None:
+        codes = np.unique(codes, return_inverse=True)[1] + len(codes) * table.runs
+    _, first, inverse = np.unique(codes[above], return_index=True, return_inverse=True)
+    return np.where(blank[above], -1, np.argsort(np.argsort(first))[inverse])
+
+
+def _in_order(line: Timeline, notes: list[str]) -> Timeline:
+    """A clock that runs backwards is reversed, one that restarts begins a run, and stray rows are sorted in."""
+    if not ((np.diff(line.t) < 0) & (np.diff(line.run) == 0)).any():
+        return line
+    pieces: list[Ints] = []
+    restarts: list[Ints] = []
+    strays: list[Ints] = []
+    reversed_any = False
+    for run in line.runs:
+        order, steps = np.arange(run.start, run.stop), np.diff(line.t[run])
+        if np.count_nonzero(steps < 0) >= max(1, MOSTLY * np.count_nonzero(steps)):
+            order, reversed_any = order[::-1], True
+        t = line.t[order]
+        drops = np.flatnonzero(np.diff(t) < 0) + 1
+        if len(drops) and _are_restarts(t, drops):
+            pieces += np.split(order, drops)
+            restarts.append(order[drops])
+        else:
+            pieces.append(order[np.argsort(t, kind="stable")])
+            strays.append(order[drops])
+    if reversed_any:
+        notes.append("The newest row came first, so the order was reversed.")
+    if restarts:
+        notes.append(
+            f"Time starts again at {at_rows(line.rows[np.concatenate(restarts)])}, so a new run begins there."
+        )
+    if any(map(len, strays)):
+        notes.append(
+            f"Time goes back at {at_rows(line.rows[np.concatenate(strays)])}, so the rows were sorted by time."
+        )
+    ordered = line.take(np.concatenate(pieces))
+    return Timeline(
+        ordered.t, ordered.values, np.repeat(np.arange(len(pieces)), list(map(len, pieces))), ordered.rows
+    )
+
+
+def _are_restarts(t: Floats, drops: Ints) -> bool:
+    """Whether time falls back between whole stretches, and not for a row or two out of place."""
+    lengths = np.diff([0, *drops, len(t)])
+    if lengths.min() < FEWEST_ROWS_A_RUN or len(drops) > (1 - MOSTLY) * len(t):
+        return False
+    step, room = np.median(np.abs(np.diff(t))), FEWEST_ROWS_A_RUN - 1
+    stays_back = t[drops + room] <= t[drops - 1]
+    was_ahead = t[drops - 1 - room] >= t[drops]
+    return bool((stays_back & was_ahead & (t[drops - 1] - t[drops] >= room * step)).all())
+
+
+def _without_repeats(line: Timeline, time: Column, notes: list[str]) -> Timeline:
+    repeat = np.append(False, (np.diff(line.t) == 0) & (np.diff(line.run) == 0))
+    if not repeat.any():
+        return line
+    later = np.flatnonzero(repeat)
+    differs = (np.abs(line.values[later] - line.values[later - 1]) > 0).any(axis=1)
+    if differs.sum() > max(2, MANY_REPEATS * len(repeat)):
+        raise InputError(
+            f"{time.key} repeats with other values in {counted(int(differs.sum()), 'row')} of {len(repeat):,}, first in "
+            f"row {line.rows[later[differs][0]]}. If the clock is coarser than the sampling, give the time between rows "
+            'with step=NUMBER. If several runs are mixed, name their column with run="NAME".'
+        )
+    for rows, done in ((later[~differs], "nothing new: merged"), (later[differs], "other values: averaged")):
+        if len(rows):
+            notes.append(f"Time repeats in {at_rows(line.rows[rows])}, with {done} with the row before.")
+    firsts, known = np.flatnonzero(~repeat), ~np.isnan(line.values)
+    with np.errstate(invalid="ignore"):
+        means = np.add.reduceat(np.where(known, line.values, 0), firsts) / np.add.reduceat(
+            known, firsts, dtype=int
+        )
+    return Timeline(line.t[firsts], means, line.run[firsts], line.rows[firsts])
+
+
+def _in_unit(line: Timeline, time: Column, unit: str | None, notes: list[str]) -> Floats:
+    t = line.t
+    if time.kind == "timestamp":
+        step = np.median(np.abs(np.diff(t))) if len(t) > 1 else 0.0
+        unit = unit or next((u for u in ("years", "days") if step >= 0.95 * SECONDS_IN[u]), "seconds")
+        notes.append(f"Time is in {unit} since {time.origin}.")
+        return t / SECONDS_IN[unit]
+    if unit:
+        raise InputError(
+            f"{time.key} holds numbers, which keep their own unit: time_unit=UNIT is for timestamps."
+        )
+    if t.min() > max(FAR_ORIGIN, 10 * np.ptp(t)):
+        notes.append(f"Time is counted from {time.key} = {t.min():.15g}, in that column's unit.")
+        return t - t.min()
+    return t
+
+
+def _cropped(line: Timeline, choices: Choices, notes: list[str]) -> Timeline:
+    start = -np.inf if choices.start is None else choices.start
+    stop = np.inf if choices.stop is None else choices.stop
+    slack = 1e-12 * np.abs(line.t).max(initial=0)  # 3 * 0.1 is a little over 0.3
+    inside = (line.t >= start - slack) & (line.t <= stop + slack)
+    if inside.all():
+        return line
+    if inside.sum() < 2:
+        raise InputError(
+            f"From {start:g} to {stop:g} it holds {counted(int(inside.sum()), 'row')}: time runs from "
+            f"{line.t.min():g} to {line.t.max():g}. Choose start=TIME and stop=TIME between those."
+        )
+    line = line.take(inside)
+    notes.append(
+        f"Cropped to t = {line.t.min():g} to {line.t.max():g}, leaving out {counted(int((~inside).sum()), 'row')}."
+    )
+    return line

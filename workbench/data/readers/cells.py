@@ -1,0 +1,60 @@
+"""Columns of text into columns of numbers, of timestamps or of words."""
+
+from collections import Counter
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.arrays import Ints
+from workbench.data.options import Format
+from workbench.data.readers.numbers import is_missing, number_columns, spell_number
+from workbench.data.readers.timestamps import is_time, time_column
+from workbench.data.table import Column
+
+Kind = Literal["number", "timestamp", "missing", "text"]
+VALUES = ("number", "timestamp")
+SAMPLED = 200  # cells, spread down a column, that settle its kind
+_SWITCH = {"false": 0.0, "off": 0.0, "no": 0.0, "true": 1.0, "on": 1.0, "yes": 1.0}
+
+
+@lru_cache(maxsize=4096)
+def kind_of(cell: str) -> Kind:
+    if is_missing(cell):
+        return "missing"
+    return "timestamp" if is_time(cell) else "number" if spell_number(cell) else "text"
+
+
+def column_kind(cells: Any) -> Kind:
+    """What most of the filled cells hold."""
+    filled = cells.filter(pc.not_equal(cells, ""))
+    sample = filled.take(np.arange(0, len(filled), len(filled) // SAMPLED + 1)).to_pylist()
+    kinds = Counter(kind for kind in map(kind_of, sample) if kind != "missing")
+    return kinds.most_common(1)[0][0] if kinds else "missing"
+
+
+def read_columns(labels: list[str | None], columns: list[Any], rows: Ints, options: Format) -> list[Column]:
+    """Read trimmed Arrow arrays of text. `rows` numbers their cells, for messages."""
+    kinds = [column_kind(cells) for cells in columns]
+    numeric = [k for k, kind in enumerate(kinds) if kind in ("number", "missing")]
+    numbers = iter(
+        number_columns([labels[k] for k in numeric], [columns[k] for k in numeric], rows, options.decimal)
+    )
+    return [
+        time_column(label, cells, options.date_order)
+        if kind == "timestamp"
+        else _words(label, cells)
+        if kind == "text"
+        else next(numbers)
+        for label, cells, kind in zip(labels, columns, kinds, strict=True)
+    ]
+
+
+def _words(label: str | None, cells: Any) -> Column:
+    """Words such as on and off count as 1 and 0, so that they can serve as an input."""
+    which = pc.index_in(pc.utf8_lower(cells), pa.array(list(_SWITCH)))
+    return Column(
+        label, pa.array(list(_SWITCH.values())).take(which).to_numpy(zero_copy_only=False), "text", cells
+    )

@@ -1,0 +1,183 @@
+"""Delimited text: commas, semicolons, tabs, bars or spaces."""
+
+import csv
+import re
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.arrays import Ints
+from workbench.data.options import DELIMITERS, Format
+from workbench.data.readers.cells import kind_of
+from workbench.data.readers.grid import Grid, tabulate
+from workbench.data.readers.header import TOP_ROWS, TYPICAL_ROWS, Row, body_start, filled
+from workbench.data.readers.numbers import matches, spell_number
+from workbench.data.table import MAX_COLUMNS, Table, check_shape
+from workbench.errors import InputError
+
+_COMMENT = (
+    r"^\s*(?:%|//|```|#(?:$|[^NDVR]|N[^/AU]|D[^I]|V[^A]|R[^E]|[NDVR]\w+(?:$|[^\w!?/])))"  # not #N/A or #REF!
+)
+_WHOLE_LINE = "\x1f"  # a delimiter that no text holds, for a file of one column
+_LONGEST_CELL = 20  # lines; past this, a quotation mark was left open
+_LONGEST_LINE = 50 * MAX_COLUMNS
+
+
+def decode(content: bytes, encoding: str | None) -> str:
+    from bs4.dammit import UnicodeDammit
+
+    known = [encoding] if encoding else []
+    return UnicodeDammit(content, known, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def read_delimited(content: bytes, options: Format) -> Table:
+    # A logger that loses power pads its file with zeros, and DOS ends one with Ctrl-Z.
+    text = decode(content, options.encoding).rstrip("\0\x1a")
+    if "\0" in text[:10_000]:
+        raise InputError(
+            "It is not text, a spreadsheet, or a NumPy, MATLAB or JSON file. Export it as CSV; "
+            'or, if it is text, name its encoding, such as encoding="utf-16-le".'
+        )
+    if "\r" in text:
+        text = (
+            re.sub("\r\r?\n?", "\n", text)
+            if "\r\r\n" in text
+            else text.replace("\r\n", "\n").replace("\r", "\n")
+        )
+    lines = pc.split_pattern(pa.array([text]), "\n").flatten()
+    check_shape(len(lines) - TOP_ROWS, 0)
+    if pc.max(pc.binary_length(lines)).as_py() > _LONGEST_LINE:
+        raise InputError(
+            f"It has a line of over {_LONGEST_LINE:,} characters. If time runs along the rows, transpose it."
+        )
+
+    is_comment = matches(lines, _COMMENT)
+    if "# " in text:
+        lines = pc.if_else(is_comment, lines, pc.replace_substring_regex(lines, r"([0-9])\s+# .*$", r"\1"))
+    top = lines[: 2 * TOP_ROWS].to_pylist()
+    is_comment[0] |= re.fullmatch('"?sep=."?', top[0].strip()) is not None  # Excel's hint
+    samples = [
+        line for line, comment in zip(top, is_comment, strict=False) if not comment and re.search(r"\w", line)
+    ]
+    delimiter = options.delimiter or _find_delimiter(samples, options.decimal)
+
+    numbers = np.flatnonzero(~is_comment) + 1
+    grid = _split(lines.filter(~is_comment), numbers, delimiter).without_blanks()
+    rows = grid.top()
+    start = body_start(rows, options.header)
+    body = grid.where(grid.numbers >= start)
+    width = max(filled(row.cells) for row in [row for row in rows if row.number >= start][:5])
+    above = [row for row in rows if row.number < start]
+    for k in np.flatnonzero(is_comment[: min(start - 1, len(top))]):
+        top[k] = re.sub(r"^\s*[#%/]+ *", "", top[k])
+        above.append(Row(int(k) + 1, _cells(top[k], delimiter), is_comment=True))
+    above = [_respaced(row, top, delimiter, width) for row in sorted(above) if any(row.cells)]
+    table = tabulate(above, body, options, aligned=delimiter != " ")
+    return _note_blank_rows(table) if len(table.columns) == 1 else table
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        line = line.strip().replace("\t", " ")
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def _find_delimiter(lines: list[str], decimal: str | None) -> str:
+    """The one that leaves the most characters inside numbers and dates."""
+    typical = lines[len(lines) // 2 :][-TYPICAL_ROWS:]
+
+    def score(delimiter: str) -> tuple[float, bool]:
+        rows = [_cells(line, delimiter) for line in typical]
+        cells = [cell for row in rows for cell in row]
+        readable = sum(len(cell) for cell in cells if kind_of(cell) != "text")
+        splits = sum(len(row) > 1 for row in rows) > len(rows) * 0.8
+        return round(readable / max(1, sum(map(len, cells))), 6), splits
+
+    scores = {delimiter: score(delimiter) for delimiter in (_WHOLE_LINE, *DELIMITERS.values())}
+    best = max(scores, key=scores.__getitem__)
+    # A tab or a semicolon in every line is no accident, even if words between them hold numbers.
+    firm = [
+        d for d in "\t;" if scores[d][1] and scores[d][0] and not any(f",{d}" in line for line in typical)
+    ]
+    if best == " " and (worded := [d for d in ";,|" if scores[d][1] and scores[d][0] and scores[" "][0] < 1]):
+        return max(worded, key=scores.__getitem__)
+    if firm and best == ",":
+        return firm[0]
+    if (
+        best == ","
+        and scores[_WHOLE_LINE][0] >= scores[","][0]
+        and _commas_are_decimal(lines, typical, decimal)
+    ):
+        return _WHOLE_LINE
+    return best
+
+
+def _commas_are_decimal(lines: list[str], typical: list[str], decimal: str | None) -> bool:
+    """Lines such as `1,25` are one column or two. The header tells, or else a first column that counts up."""
+    if decimal:
+        return decimal == ","
+    if any(line.count(",") > 1 or "." in line for line in typical):
+        return False
+    if words := [line for line in lines[: lines.index(typical[0])] if not spell_number(line.strip())]:
+        return len(_cells(words[-1], ",")) == 1
+    firsts = [int(match[0]) for line in typical if (match := re.match(r"\s*-?\d+(?=,)", line))]
+    if all(a < b for a, b in pairwise(firsts)) or all(a > b for a, b in pairwise(firsts)):
+        return False
+    raise InputError(
+        f"A line such as {typical[0].strip()!r} may hold one number or two. "
+        'Give decimal="," for one, or delimiter="," for two.'
+    )
+
+
+def _split(lines: Any, numbers: Ints, delimiter: str) -> Grid:
+    """Python's csv module takes the lines up to the last quotation mark, and Arrow the rest, much faster."""
+    has_quote = np.flatnonzero(pc.match_substring(lines, '"').to_numpy(zero_copy_only=False))
+    quoted = has_quote[-1] + 1 if len(has_quote) else 0
+    if delimiter == " ":
+        lines = pc.replace_substring(pc.utf8_trim_whitespace(lines), "\t", " ")
+    head = [f"{line}\n" for line in lines[:quoted].to_pylist()]
+    reader = csv.reader([*head, "\n"], delimiter=delimiter, skipinitialspace=True)
+    rows, firsts = [], [0]
+    try:
+        for cells in reader:
+            if reader.line_num > firsts[-1] + 1 and reader.line_num > min(quoted, firsts[-1] + _LONGEST_CELL):
+                raise csv.Error
+            rows.append(cells)
+            firsts.append(reader.line_num)
+    except csv.Error as error:
+        raise InputError(
+            f"Row {numbers[firsts[-1]]} opens a quotation mark that is not closed. Remove it."
+        ) from error
+    rest = lines[quoted:]
+    split = pc.utf8_split_whitespace(rest) if delimiter == " " else pc.split_pattern(rest, delimiter)
+    together = pa.concat_arrays([pa.array(rows[:-1], split.type), split])
+    return Grid.of(together, np.concatenate([numbers[firsts[:-2]], numbers[quoted:]]))
+
+
+def _respaced(row: Row, lines: list[str], delimiter: str, width: int) -> Row:
+    """Names may hold spaces where spaces part the numbers, and a comment may use another delimiter."""
+    if filled(row.cells) == width or row.number > len(lines) or not (row.is_comment or delimiter == " "):
+        return row
+    line = lines[row.number - 1].strip()
+    with_units = re.findall(r"[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?", line)
+    for cells in (re.split(r"\s{2,}|\t", line), _cells(line, ","), _cells(line, ";"), with_units):
+        if filled(cells) == width:
+            return row._replace(cells=cells)
+    # Too many words for the columns: a title, unless nothing else names them.
+    return row._replace(cells=[line]) if delimiter == " " and len(row.cells) > width else row
+
+
+def _note_blank_rows(table: Table) -> Table:
+    """In a single column, a blank row may be a missing sample, whose loss would shift the clock."""
+    steps = np.diff(table.rows)
+    if not 0 < np.count_nonzero(steps > 1) < len(steps) / 2:
+        return table
+    note = (
+        f"Skipped blank or comment rows among the data, first after row {table.rows[(steps > 1).argmax()]}. "
+        "If they stand for missing samples, write NaN in them."
+    )
+    return replace(table, notes=(*table.notes, note))

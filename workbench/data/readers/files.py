@@ -1,0 +1,149 @@
+"""Which reader a file needs. Its first bytes tell, since extensions often mislead."""
+
+import io
+import json
+import os
+import re
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workbench.data.options import Format
+from workbench.data.readers.variables import check_size, read_variables
+from workbench.data.table import Table
+from workbench.errors import InputError
+
+MAX_FILE_BYTES = 1_000_000_000
+MAX_SHEET_CELLS = 50_000_000
+_HDF5 = b"\x89HDF\r\n\x1a\n"
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*([\[{]|-?[0-9][^\]]*(\]\s*$|$)))')
+_PACKED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
+
+
+def read_table(source: Any, options: Format) -> Table:
+    """Read a path, bytes, an open file, a DataFrame, an array or a dict of arrays."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
+        from workbench.data.readers.frames import read_frame
+
+        return read_frame(source, options)
+    if isinstance(source, np.ndarray | dict | list):
+        return read_variables(source, options)
+    content = read_bytes(source)
+    if not content.strip():
+        raise InputError("It is empty.")
+    try:
+        return _read_content(
+            content, options, isinstance(source, str | os.PathLike) and Path(source).suffix == ".mat"
+        )
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise InputError(f"It is damaged or cut short ({error}). Save or copy it again.") from error
+
+
+def read_bytes(source: Any) -> bytes:
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        try:
+            _check_bytes(path.stat().st_size)
+            with path.open("rb") as file:
+                return read_bytes(file)
+        except FileNotFoundError as error:
+            raise InputError(f"There is no such file. It was looked for at {path.absolute()}.") from error
+        except OSError as error:
+            raise InputError(f"It cannot be opened: {error.strerror}.") from error
+    content = source.read(MAX_FILE_BYTES + 1) if hasattr(source, "read") else source
+    if not isinstance(content, str | bytes | bytearray | memoryview):
+        raise InputError(f"Give a path, an open file, a DataFrame or an array; got {type(source).__name__}.")
+    _check_bytes(len(content))
+    return content.encode() if isinstance(content, str) else bytes(content)
+
+
+def _check_bytes(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"It holds {size / 1e6:,.0f} MB, and the limit is {MAX_FILE_BYTES / 1e6:,.0f} MB. Crop or thin it."
+        )
+
+
+def _read_content(content: bytes, options: Format, named_mat: bool) -> Table:
+    from workbench.data.readers import matlab
+
+    if content.startswith(b"PK\x03\x04"):
+        return _read_zip(content, options)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        return _read_workbook(content, options)
+    if content.startswith(b"\x93NUMPY"):
+        return read_variables(_read_npy(content), options)
+    if _HDF5 in (content[:8], content[512:520]):
+        return read_variables(matlab.read_hdf5(content), options)
+    if (
+        content[126:128] in (b"IM", b"MI")
+        and b"\0" in content[124:126]
+        or (named_mat and b"\0" in content[:4])
+    ):
+        return read_variables(matlab.read_matlab(content), options)
+    if content.startswith(_PACKED):
+        raise InputError("It is a compressed archive. Unpack it, and open the file inside.")
+    if _JSON.match(content[:4096]):
+        return _read_json(content, options)
+    from workbench.data.readers.delimited import read_delimited
+
+    return read_delimited(content, options)
+
+
+def _read_npy(content: bytes) -> np.ndarray:
+    if b"'|O'" in content[: content.find(b"\n", 10)]:
+        raise InputError(
+            "It holds pickled Python objects, which are unsafe to open. Save plain arrays of numbers."
+        )
+    return np.load(io.BytesIO(content), allow_pickle=False)
+
+
+def _read_zip(content: bytes, options: Format) -> Table:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        names = archive.namelist()
+        check_size(sum(entry.file_size for entry in archive.infolist()) // 8)
+        if "workbench.json" in names:
+            raise InputError("It is a saved model or workspace. Open it with wb.reopen, or in the dashboard.")
+        if all(name.endswith(".npy") for name in names):
+            return read_variables({name[:-4]: _read_npy(archive.read(name)) for name in names}, options)
+        if not {"[Content_Types].xml", "content.xml"} & set(names):
+            raise InputError("It is a zip archive. Unpack it, and open the file inside.")
+        for name in names:
+            if name.startswith("xl/worksheets/sheet"):
+                with archive.open(name) as sheet:
+                    _check_extent(sheet.read(4096))
+    return _read_workbook(content, options)
+
+
+def _check_extent(start_of_sheet: bytes) -> None:
+    """A sheet is read as a full rectangle, so one stray cell far from the data could use up all memory."""
+    if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', start_of_sheet):
+        columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+        if columns * int(corner[2]) > MAX_SHEET_CELLS:
+            raise InputError(
+                f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of {MAX_SHEET_CELLS:,} "
+                "cells. Copy the data to a new workbook, or save them as CSV."
+            )
+
+
+def _read_workbook(content: bytes, options: Format) -> Table:
+    from workbench.data.readers.spreadsheet import read_spreadsheet
+
+    return read_spreadsheet(content, options)
+
+
+def _read_json(content: bytes, options: Format) -> Table:
+    """An object of arrays, or a list of rows."""
+    found = json.loads(content)
+    if isinstance(found, list) and found and all(isinstance(row, dict) for row in found):
+        if not any(isinstance(cell, list | dict) for cell in found[0].values()):
+            import pandas as pd
+
+            return read_table(pd.DataFrame(found), options)
+    return read_variables(found, options)

@@ -1,0 +1,62 @@
+"""pandas DataFrames and Series."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.data.options import Format
+from workbench.data.readers.cells import read_columns
+from workbench.data.readers.timestamps import from_datetimes
+from workbench.data.table import Column, Table, check_shape
+
+
+def read_frame(frame: Any, options: Format) -> Table:
+    """The index comes first among the columns, unless it only counts the rows. Rows are counted from 1."""
+    import pandas as pd
+
+    frame = frame.to_frame() if isinstance(frame, pd.Series) else frame
+    check_shape(*frame.shape)
+    numbered = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+    labels: list[str | None] = [None if numbered else _label(name) for name in frame.columns]
+    series = [frame.iloc[:, k] for k in range(frame.shape[1])]
+    if frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame))):
+        levels = [frame.index.get_level_values(k) for k in range(frame.index.nlevels)]
+        unnamed = ["time" if level.dtype.kind in "fmM" else "" for level in levels]
+        labels[:0] = [
+            title if x.name is None else _label(x.name) for x, title in zip(levels, unnamed, strict=True)
+        ]
+        series[:0] = [level.to_series() for level in levels]
+
+    rows = np.arange(len(frame)) + 1
+    typed = [_typed(label, values) for label, values in zip(labels, series, strict=True)]
+    written = [k for k, column in enumerate(typed) if column is None]
+    cells = [
+        pc.utf8_trim_whitespace(pa.array(series[k].astype("string").fillna("").tolist(), pa.string()))
+        for k in written
+    ]
+    read = iter(read_columns([labels[k] for k in written], cells, rows, options))
+    return Table(tuple(column or next(read) for column in typed), rows)
+
+
+def _label(name: Any) -> str:
+    return " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name).strip()
+
+
+def _typed(label: str | None, values: Any) -> Column | None:
+    """A column whose type says what it holds. Any other is read as text."""
+    if hasattr(values.dtype, "freq"):  # periods
+        values = values.dt.to_timestamp()
+    match values.dtype.kind:
+        case "M":
+            return from_datetimes(label, values)
+        case "m":
+            return Column(label, values.dt.total_seconds().to_numpy(float), "timestamp", origin="its zero")
+        case "f" | "i" | "u":
+            return Column(label, values.to_numpy(float, na_value=np.nan))
+        case "c":
+            return Column(
+                label, np.real(values.to_numpy()), problem="it is complex. Give its parts as two columns."
+            )
+    return None

@@ -1,0 +1,178 @@
+"""Rows of text cells, from delimited text or a spreadsheet, into a table."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.arrays import Bools, Ints
+from workbench.data.options import Format
+from workbench.data.readers.cells import VALUES, column_kind, kind_of, read_columns
+from workbench.data.readers.header import TOP_ROWS, Row, filled, find_header
+from workbench.data.readers.numbers import matches
+from workbench.data.readers.timestamps import CLOCK, DATE
+from workbench.data.table import Table, at_rows, check_shape, counted, quoted
+from workbench.errors import InputError
+
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|avg|median|min|max|std|sd|count)\b.*", re.I)
+_ROW_OF_WORDS = r"^[^0-9]*$|^[^\-+.,0-9(]"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Trimmed cells laid end to end, with the start, the length and the file's number of each row."""
+
+    cells: Any
+    starts: Ints
+    lengths: Ints
+    numbers: Ints
+
+    @classmethod
+    def of(cls, rows: Any, numbers: Ints) -> "Grid":
+        """From an Arrow array of lists of text."""
+        lengths = pc.list_value_length(rows).to_numpy().astype(int)
+        return cls(pc.utf8_trim_whitespace(rows.flatten()), np.cumsum(lengths) - lengths, lengths, numbers)
+
+    def where(self, kept: Bools) -> "Grid":
+        return Grid(self.cells, self.starts[kept], self.lengths[kept], self.numbers[kept])
+
+    def count(self, flags: Bools) -> Ints:
+        """How many cells of each row are flagged."""
+        before = np.concatenate([[0], np.cumsum(flags)])
+        return before[self.starts + self.lengths] - before[self.starts]
+
+    def without_blanks(self) -> "Grid":
+        return self.where(self.count(pc.binary_length(self.cells).to_numpy() > 0) > 0)
+
+    def row(self, index: int) -> Row:
+        start = self.starts[index]
+        return Row(int(self.numbers[index]), self.cells[start : start + self.lengths[index]].to_pylist())
+
+    def top(self) -> list[Row]:
+        return [self.row(index) for index in range(min(len(self.numbers), TOP_ROWS))]
+
+    def column(self, index: int) -> Any:
+        return self.cells.take(pa.array(self.starts + index, mask=self.lengths <= index)).fill_null("")
+
+
+def tabulate(above: list[Row], body: Grid, options: Format, *, aligned: bool = True) -> Table:
+    """Read the rows of data, under the names found `above` them.
+
+    Unless `aligned`, an empty cell leaves no trace, so that a short row cannot be placed.
+    """
+    check_shape(len(body.numbers), int(body.lengths.max()))
+    body, notes = _without_words(body)
+    width = int(np.bincount(body.lengths).argmax())
+    if len(body.lengths) > 2 and body.lengths[-1] < body.lengths[:-1].min() - (body.row(-2).cells[-1] == ""):
+        notes.append(f"Left out row {body.numbers[-1]}, the last, which is cut short.")
+        body = body.where(body.numbers < body.numbers[-1])
+
+    columns = [body.column(k) for k in range(body.lengths.max())]
+    used = [k for k, cells in enumerate(columns) if pc.max(pc.binary_length(cells)).as_py()]
+    header, unused = find_header(above, sum(k < width for k in used), options.header)
+    if header and not aligned:
+        width = max(width, len(header.cells)) if len(header.cells) == len(columns) else width
+    _check_widths(body, columns, max(width, len(header.cells) if header else 0), width, aligned)
+    labels = _labels(header, columns, used, width)
+    _join_date_and_clock(labels, columns, used)
+    if skipped := [row.number for row in unused if not row.is_comment]:
+        notes.insert(0, f"Skipped {at_rows(skipped)}, above the data.")
+    kept = [k for k in range(len(columns)) if k in used or labels[k]]
+    read = read_columns([labels[k] for k in kept], [columns[k] for k in kept], body.numbers, options)
+    return Table(tuple(read), body.numbers, tuple(notes))
+
+
+def _without_words(body: Grid) -> tuple[Grid, list[str]]:
+    """Leave out rules, repeated headers and totals. A row whose readings all failed stays."""
+    top = [body.row(index).cells for index in range(min(len(body.numbers), 20))]
+    lead = Counter(
+        next((k for k, c in enumerate(row) if kind_of(c) in VALUES), 0) for row in top
+    ).most_common(1)[0][0]
+    doubtful = matches(body.column(lead), _ROW_OF_WORDS)
+    doubtful[-10:] = True
+    dropped, at_end, last = np.zeros_like(doubtful), True, len(doubtful)
+    for index in np.flatnonzero(doubtful)[::-1]:
+        cells = body.row(index).cells
+        kinds = [kind_of(cell) for cell in cells]
+        at_end, last = at_end and index == last - 1, index
+        first = next(cell for cell in cells if cell) if any(cells) else ""
+        summary = _SUMMARY.fullmatch(first) and not any(first in row for row in top[:3])
+        footer = at_end and kinds[lead : lead + 1] in (["text"], [])
+        wordy = "text" in kinds[lead:] or re.fullmatch(r"[-=_*]{3,}", first)
+        dropped[index] = bool(
+            summary or footer or (wordy and len(top[0]) > 1 and not set(kinds) & set(VALUES))
+        )
+        at_end = at_end and dropped[index]
+    if not dropped.any() or dropped.all():
+        return body, []
+    example = quoted(" ".join(body.row(int(dropped.argmax())).cells).strip())
+    return body.where(~dropped), [
+        f"Left out {at_rows(body.numbers[dropped])}, with text in place of data: {example}."
+    ]
+
+
+def _check_widths(body: Grid, columns: list[Any], named: int, width: int, aligned: bool) -> None:
+    """A row with a number too many or too few would put its numbers in the wrong columns."""
+    odd = np.zeros(len(body.numbers), dtype=bool) if aligned else body.lengths < width
+    for cells in columns[named:]:
+        odd |= matches(cells, r"^[-+.,0-9eE]*[0-9]$") & (aligned or column_kind(cells) == "number")
+    if odd.any():
+        row = body.row(int(odd.argmax()))
+        raise InputError(
+            f"Row {row.number} has {counted(len(row.cells), 'cell')} where the others have {width}, so they cannot be "
+            f"placed: {quoted(' | '.join(row.cells))}. Mend {at_rows(body.numbers[odd])}; a missing value is NaN."
+        )
+
+
+def _labels(header: Row | None, columns: list[Any], used: list[int], width: int) -> list[str | None]:
+    if header is None:
+        return [None] * len(columns)
+    names = [" ".join(name.split()) for name in header.cells]
+    regular = [k for k in used if k < width]
+    given = [name for name in names if name]
+    if len(given) == len(regular) and names[0]:  # tabs that pad the columns need not line up
+        placed = dict(zip(regular, given, strict=True))
+        return [placed.get(k, "") for k in range(len(columns))]
+    needed = regular[-1] + 1
+    if len(names) == needed - 1 and (split := _date_before_clock(columns, used)) is not None:
+        names.insert(split + 1, "")
+    elif len(names) == needed - 1 and _names_rows(columns[0]):  # R writes no name over its row names
+        names.insert(0, "")
+    if (
+        len(names) < needed
+        and column_kind(columns[len(names)]) == "number"
+        or filled(names) > 2 * len(columns)
+    ):
+        raise InputError(
+            f"Row {header.number} names {counted(len(names), 'column')}, but the rows of data have {needed} cells. "
+            "If commas both part the cells and start the decimals, save it again with semicolons. "
+            "If that row is not the header, give header=ROW, or header=0 for none."
+        )
+    columns += [pa.array([""] * len(columns[0]))] * (len(names) - len(columns))
+    return [*names, *[""] * (len(columns) - len(names))]
+
+
+def _names_rows(cells: Any) -> bool:
+    top = cells[:5].to_pylist()
+    return column_kind(cells) == "text" or top in (
+        [str(k + first) for k in range(len(top))] for first in (0, 1)
+    )
+
+
+def _date_before_clock(columns: list[Any], used: list[int]) -> int | None:
+    first = [cells[0].as_py() for cells in columns]
+    return next(
+        (k for k in used if k + 1 in used and DATE.fullmatch(first[k]) and CLOCK.fullmatch(first[k + 1])),
+        None,
+    )
+
+
+def _join_date_and_clock(labels: list[str | None], columns: list[Any], used: list[int]) -> None:
+    if (k := _date_before_clock(columns, used)) is not None:
+        columns[k] = pc.binary_join_element_wise(columns[k], columns[k + 1], " ")
+        labels[k], labels[k + 1] = labels[k] and f"{labels[k]} {labels[k + 1]}".strip(), ""
+        used.remove(k + 1)

@@ -1,0 +1,161 @@
+"""Where the data start among the top rows of a file, and which row names the columns."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from workbench.data.names import split_unit
+from workbench.data.readers.cells import VALUES, kind_of
+from workbench.data.readers.numbers import spell_number
+from workbench.data.table import with_unit
+from workbench.errors import InputError
+
+TOP_ROWS = 1_000  # instruments write at most a few hundred rows of settings above their data
+TYPICAL_ROWS = 50
+STREAK = 3  # rows of data together: settings above a header may look like one or two
+_SIMPLE_UNIT = (
+    r"(?:[pnuµμmckMG]?(?:s|m|g|V|A|N|Pa|Hz|W|J|K|L|l|M|T|mol|rad|bar|Ω|Ohm)|secs?|seconds?|min|minutes?|h|hrs?|hours?"
+    r"|d|days?|yr|years?|deg\w*|°[CF]?|C|%|rpm|ppm|psi|counts?|a\.?u\.?|[Vv]olts?|[Ss]econds?|thousands|units?|-|1)"
+    r"(?:\^?-?[0-9]|[²³])?"
+)
+_UNIT = re.compile(rf"[(\[].*[)\]]|{_SIMPLE_UNIT}(?:[/*·. ]{_SIMPLE_UNIT})*|")
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+    is_comment: bool = False
+
+
+def filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def body_start(rows: list[Row], header: int | None) -> int:
+    """The number of the first row of data. `rows` are the top ones that are neither blank nor comments."""
+    rows = [row for row in rows if row.number > (header or 0)]
+    with_values = [
+        row.cells for row in rows[-TYPICAL_ROWS:] if any(kind_of(cell) in VALUES for cell in row.cells)
+    ]
+    if not with_values:
+        raise InputError(f"No row of numbers was found{f' below row {header}' if header else ''}.")
+    typical = with_values[len(with_values) // 2 :]
+    counts = Counter(k for cells in typical for k, cell in enumerate(cells) if kind_of(cell) in VALUES)
+    columns = sorted(k for k, count in counts.items() if count >= max(counts.values()) / 2)
+    width = min(Counter(map(len, typical)).most_common(1)[0][0], columns[-1] + 1)
+
+    def holds_data(cells: list[str]) -> bool:
+        kinds = [kind_of(cells[k]) for k in columns if k < len(cells)]
+        values = sum(kind in VALUES for kind in kinds)
+        unmeasured = (
+            not values and kinds and all(cells[k].lower() in ("nan", "na") for k in columns[: len(kinds)])
+        )
+        wide_enough = len(cells) > 1 or width == 1
+        return bool(
+            unmeasured or (values and wide_enough and values >= kinds.count("text") + (kinds[0] == "text"))
+        )
+
+    data = [holds_data(row.cells) for row in rows]
+    for first in (k for k in range(len(rows)) if data[k]):
+        # A row that is no data ends the streak only if it could be the header, or a setting above it.
+        headed = any(not data[k] and filled(rows[k].cells) >= len(columns) for k in range(first))
+        following = data[first : first + STREAK]
+        if all(following) or (headed and not _names_follow(rows[first + 1 : first + STREAK + 1], columns)):
+            numbered = (
+                header is None
+                and not headed
+                and _numbers_the_columns([r.cells for r in rows[first : first + 3]])
+            )
+            return rows[first + numbered].number
+    return next((row.number for row, is_data in zip(rows, data, strict=True) if is_data), rows[-1].number)
+
+
+def _names_follow(rows: list[Row], columns: list[int]) -> bool:
+    return any(len(cells) > columns[-1] and kind_of(cells[columns[-1]]) == "text" for _, cells, _ in rows)
+
+
+def _numbers_the_columns(rows: list[list[str]]) -> bool:
+    """Whether the first row is the header 0, 1, 2 that pandas writes for an array."""
+    names = rows[0][1:] if rows[0][0] == "" else rows[0]
+    if names != [str(k) for k in range(len(names))] or len(rows) < 3:
+        return False
+    if rows[0][0] == "":
+        return True
+    try:
+        second, third = (float(cells[0].replace(",", ".")) for cells in rows[1:])
+    except ValueError:
+        return True
+    return len(names) > 1 and not (
+        second > 0 and abs(third - 2 * second) < second / 2
+    )  # else a clock from zero
+
+
+def find_header(above: list[Row], width: int, header: int | None) -> tuple[Row | None, list[Row]]:
+    """The row of names with any row of units joined to it, and the rows that play no part.
+
+    `width` is the number of columns that hold anything.
+    """
+    if header == 0:
+        return None, above
+    if header:
+        chosen = [row for row in above if row.number >= header][:2]
+        if not chosen or chosen[0].number != header:
+            raise InputError(
+                f"Row {header} holds no names. Give header=ROW, counting from 1, or header=0 for none."
+            )
+    else:
+        plain = [
+            row for row in above if not row.is_comment and any(kind_of(c) != "missing" for c in row.cells)
+        ]
+        notes = [
+            row
+            for row in above
+            if row.is_comment and filled(row.cells) in (width, width - (row.cells[0] == ""))
+        ]
+        chosen = _names_and_units(plain, width) or _names_and_units(
+            [r for r in notes if not _has_numbers(r)], width
+        )
+    if not chosen:
+        return None, above
+    names = chosen[0]
+    if len(chosen) == 2 and _are_units(chosen[1]):
+        units = [re.sub(r"^[(\[](.*)[)\]]$|^-$", r"\1", unit) for unit in chosen[1].cells] + [""] * len(
+            names.cells
+        )
+        pairs = zip(names.cells, units, strict=False)
+        names = names._replace(cells=[with_unit(n, "" if split_unit(n)[1] or not n else u) for n, u in pairs])
+    else:
+        chosen = chosen[:1]
+    return names, [row for row in above if row not in chosen]
+
+
+def _names_and_units(rows: list[Row], width: int) -> list[Row]:
+    wide = [
+        row for row in rows if filled(row.cells) >= min(width, max(2, width / 2)) or row.cells[:1] == [""]
+    ]
+    if len(wide) > 1 and _are_units(wide[-1]) and filled(wide[-2].cells) >= filled(wide[-1].cells):
+        return wide[-2:]
+    if not wide:
+        return []
+    last = [wide[-1], *(row for row in rows if row.number > wide[-1].number)][:2]
+    if (
+        len(wide) > 1
+        and _has_numbers(wide[-1])
+        and not _has_numbers(wide[-2])
+        and filled(wide[-2].cells) >= width
+    ):
+        return wide[-2:-1] if filled(wide[-1].cells) < width else last  # a setting between names and data
+    return last
+
+
+def _are_units(row: Row) -> bool:
+    """Some cells may be unknown units, but letters that often name variables do not decide."""
+    cells = [cell for cell in row.cells if cell]
+    known = [cell for cell in cells if _UNIT.fullmatch(cell)]
+    return len(known) > len(cells) / 2 and any(
+        cell not in ("T", "A", "C", "M", "N", "L", "K") for cell in known
+    )
+
+
+def _has_numbers(row: Row) -> bool:
+    return any(map(spell_number, row.cells))

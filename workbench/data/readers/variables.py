@@ -1,0 +1,238 @@
+"""Named arrays, from NumPy, MATLAB or JSON, into a table."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench.data.dataset import MAX_SAMPLES
+from workbench.data.options import Format
+from workbench.data.roles import is_time_label
+from workbench.data.table import Column, Table, check_shape, counted, listed
+from workbench.errors import InputError
+
+MAX_NUMBERS = 10 * MAX_SAMPLES
+MIN_SAMPLES = 5  # a shorter array is a list of parameters, not a record
+_STEP = re.compile(r"dt|ts|deltat|delta_t|time_?step|sample_?time", re.I)
+_RATE = re.compile(r"fs|sampl(e|ing)_?(rate|freq\w*)", re.I)
+_NAMES = re.compile(r"\w*(names|labels|columns|headers?)", re.I)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands for a variable of a kind that cannot be read, and says what it is."""
+
+    reason: str
+
+
+class ChoiceNeeded(InputError):
+    """The file holds several records. `variables` are the names to choose from."""
+
+    def __init__(self, message: str, variables: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.variables = variables
+
+
+Runs = list[np.ndarray]  # each of shape (samples, columns)
+
+
+def check_size(numbers: int) -> None:
+    if numbers > MAX_NUMBERS:
+        raise InputError(
+            f"It unpacks to over {MAX_NUMBERS:,} numbers, the limit. Save only the record to be fitted."
+        )
+
+
+def read_variables(variables: Any, options: Format) -> Table:
+    """Lay side by side the chosen arrays, or all of them if they have one length. Lists are runs."""
+    leaves = dict(_leaves("", variables))
+    arrays = {name: runs for name, value in leaves.items() if (runs := _runs(value))}
+    clocks = [name for name, runs in arrays.items() if is_time_label(_field(name)) and runs[0].shape[1] == 1]
+    for name, runs in arrays.items():  # a short record of many variables is known by its clock
+        turned = [run.T for run in runs]
+        if {_lengths(arrays[clock]) for clock in clocks} & {_lengths(runs), _lengths(turned)} == {
+            _lengths(turned)
+        }:
+            arrays[name] = turned if _lengths(runs) != _lengths(turned) else runs
+
+    chosen = _chosen(arrays, leaves, options) if options.variable else _only_record(arrays, leaves, clocks)
+    if len({_lengths(arrays[name]) for name in chosen}) > 1:
+        chosen = _with_shared_clock(arrays, chosen, clocks)
+    elif not set(chosen) & set(clocks):
+        chosen = _clock_for(arrays, chosen, clocks) + chosen
+    lengths = _lengths(arrays[chosen[-1]])
+    check_shape(sum(lengths), sum(arrays[name][0].shape[1] for name in chosen))
+
+    step, notes = (None, []) if set(chosen) & set(clocks) else _stated_step(leaves)
+    if left := [name for name in leaves if name not in chosen and (name in arrays or not options.variable)]:
+        notes.insert(0, f"Read {listed(chosen)}, and not {listed(left)}.")
+    if len(lengths) > 1:
+        notes.append(f"It holds {len(lengths):,} runs. Rows are counted through all of them.")
+    fields = [_field(name) for name in chosen]
+    titles = fields if len(set(fields)) == len(fields) else chosen
+    columns = [
+        c for name, title in zip(chosen, titles, strict=True) for c in _columns(title, arrays[name], leaves)
+    ]
+    runs = np.repeat(np.arange(len(lengths)), lengths) if len(lengths) > 1 else None
+    return Table(tuple(columns), np.arange(sum(lengths)) + 1, tuple(notes), runs, step)
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """Every value under a dotted name. A list of structs becomes a list for each field."""
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        value = {field: value[field] for field in value.dtype.names}
+    if isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
+        value = {
+            field: [item.get(field) for item in value] for field in {k: 0 for item in value for k in item}
+        }
+    if isinstance(value, Mapping):
+        for field, inner in value.items():
+            yield from _leaves(f"{name}.{field}" if name else str(field), inner)
+    else:
+        yield name, value
+
+
+def _field(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def _lengths(runs: Runs) -> tuple[int, ...]:
+    return tuple(len(run) for run in runs)
+
+
+def _numeric(value: Any) -> np.ndarray | None:
+    try:
+        array = np.asarray(value)
+        array = array.astype(float) if isinstance(value, list) and array.dtype.kind == "O" else array
+    except (ValueError, TypeError):
+        return None
+    return array.squeeze() if array.dtype.kind in "biufcmM" else None
+
+
+def _runs(value: Any) -> Runs:
+    """The value as runs with time down the rows, or none if it is no record. Time is the longest axis."""
+    array = _numeric(value)
+    cells = isinstance(value, list) and bool(value) and isinstance(value[0], np.ndarray) and value[0].size > 1
+    if isinstance(value, list) and (cells or array is None):
+        parts = [_numeric(item) for item in value if not isinstance(item, np.ndarray) or item.size]
+        if not parts or any(part is None or part.ndim not in (1, 2) for part in parts):
+            return []
+        runs = [part.reshape(len(part), -1) for part in parts if part is not None]
+    elif array is None or not 1 <= array.ndim <= 3 or not array.size:
+        return []
+    elif array.ndim == 3:  # MATLAB stacks runs last, and NumPy first
+        runs = list(np.moveaxis(array, 2, 0) if np.argmax(array.shape) == 0 else array)
+    else:
+        runs = [array.reshape(len(array), -1)]
+    widths, lengths = {run.shape[1] for run in runs}, set(_lengths(runs))
+    if len(lengths) == 1 and (len(widths) > 1 or max(widths) > max(lengths)):
+        runs = [run.T for run in runs]
+    fits = len({run.shape[1] for run in runs}) == 1 and max(_lengths(runs)) >= MIN_SAMPLES
+    return runs if fits else []
+
+
+def _chosen(arrays: dict[str, Runs], leaves: dict[str, Any], options: Format) -> list[str]:
+    chosen: list[str] = []
+    for wanted in options.variable:
+        if isinstance(leaves.get(wanted), Unreadable):
+            raise InputError(f"{wanted} is {leaves[wanted].reason}.")
+        inside = [name for name in arrays if name.startswith(f"{wanted}.")]
+        found = (
+            [wanted] if wanted in arrays else inside or [name for name in arrays if _field(name) == wanted]
+        )
+        if not found or (len(found) > 1 and not inside):
+            raise ChoiceNeeded(f"It holds no single record called {wanted!r}. {_menu(arrays)}", tuple(arrays))
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def _only_record(arrays: dict[str, Runs], leaves: dict[str, Any], clocks: list[str]) -> list[str]:
+    measured = [name for name in arrays if name not in clocks] or clocks
+    if not measured:
+        reasons = [
+            f" {name} is {value.reason}." for name, value in leaves.items() if isinstance(value, Unreadable)
+        ]
+        raise InputError(f"It holds no array of {MIN_SAMPLES} or more numbers.{''.join(reasons[:1])}")
+    matrices = [name for name in measured if arrays[name][0].shape[1] > 1]
+    # Two matrices of one length are seldom one state: more often a record and its derivative, or two records.
+    if len({_lengths(arrays[name]) for name in measured}) > 1 or len(matrices) > 1:
+        raise ChoiceNeeded(f"It holds more than one record. {_menu(arrays)}", tuple(arrays))
+    return measured
+
+
+def _menu(arrays: dict[str, Runs]) -> str:
+    def described(name: str, runs: Runs) -> str:
+        several = f"{len(runs)} runs of " if len(runs) > 1 else ""
+        return f"{name} ({several}{len(runs[0]):,} x {runs[0].shape[1]})"
+
+    return (
+        f'Name one or more with variable="NAME": {listed((described(*item) for item in arrays.items()), 30)}.'
+    )
+
+
+def _clock_for(arrays: dict[str, Runs], chosen: list[str], clocks: list[str]) -> list[str]:
+    """The array of times that goes with the chosen ones: of their lengths, and closest to them in name."""
+    lengths = _lengths(arrays[chosen[0]])
+    fitting = [name for name in clocks if _lengths(arrays[name]) == lengths]
+    if not fitting and len(set(lengths)) == 1:
+        fitting = [name for name in clocks if _lengths(arrays[name]) == lengths[:1]]
+        arrays.update({name: arrays[name] * len(lengths) for name in fitting})
+    words = set(re.findall(r"[^\W\d_]+|\d+", chosen[0]))
+    shared = {name: len(words & set(re.findall(r"[^\W\d_]+|\d+", name))) for name in fitting}
+    best = [name for name in fitting if shared[name] == max(shared.values())]
+    if any(not np.array_equal(arrays[name][0], arrays[best[0]][0]) for name in best[1:]):
+        raise ChoiceNeeded(f"Either of {listed(best)} may hold the times. {_menu(arrays)}", tuple(arrays))
+    return best[:1]
+
+
+def _with_shared_clock(arrays: dict[str, Runs], chosen: list[str], clocks: list[str]) -> list[str]:
+    """Chosen arrays may differ in length only by a clock that serves every run."""
+    measured = [name for name in chosen if name not in clocks]
+    if len({_lengths(arrays[name]) for name in measured}) == 1 and (
+        clock := _clock_for(arrays, measured, [name for name in chosen if name in clocks])
+    ):
+        return clock + measured
+    raise ChoiceNeeded(
+        f"{listed(chosen)} differ in length, so they are not one record. {_menu(arrays)}", tuple(arrays)
+    )
+
+
+def _stated_step(leaves: dict[str, Any]) -> tuple[float | None, list[str]]:
+    for name, value in leaves.items():
+        is_step, is_rate = _STEP.fullmatch(_field(name)), _RATE.fullmatch(_field(name))
+        number = _numeric(value) if is_step or is_rate else None
+        if number is not None and number.ndim == 0 and number.dtype.kind in "iuf" and 0 < number < np.inf:
+            return float(number) if is_step else 1 / float(number), [
+                f"The time step comes from {name} = {number:g}."
+            ]
+    return None, []
+
+
+def _columns(title: str, runs: Runs, leaves: dict[str, Any]) -> list[Column]:
+    table = np.concatenate(runs)
+    count = table.shape[1]
+    labels: list[str | None] = (
+        [title or None] if count == 1 else [f"{title}{k + 1}" if title else None for k in range(count)]
+    )
+    for name, value in leaves.items():
+        texts = value.tolist() if isinstance(value, np.ndarray) and _NAMES.fullmatch(_field(name)) else value
+        if _NAMES.fullmatch(_field(name)) and isinstance(texts, list) and len(texts) == count > 1:
+            labels = texts if all(isinstance(text, str) for text in texts) else labels
+    if table.dtype.kind in "mM":
+        first = np.nanmin(table)
+        seconds = (table - first) / np.timedelta64(1, "s")
+        return [
+            Column(label, seconds[:, k], "timestamp", origin=str(first)) for k, label in enumerate(labels)
+        ]
+    problem = (
+        "it is complex. Save its real and imaginary parts as two columns."
+        if np.iscomplex(table).any()
+        else ""
+    )
+    made_up = count > 1 and labels[0] == f"{title}1"
+    return [
+        Column(label, table[:, k].real.astype(float), problem=problem, named=not made_up)
+        for k, label in enumerate(labels)
+    ]

@@ -1,0 +1,204 @@
+"""Which columns are time, runs, inputs and states."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.arrays import Floats
+from workbench.data.names import split_unit
+from workbench.data.options import NONE, Choices
+from workbench.data.table import Column, Table, listed
+from workbench.errors import InputError
+
+MOSTLY = 0.8  # of a clock's steps go one way, and of an even clock's are alike, despite gaps and restarts
+JITTER = 0.1  # how far the steps of an even clock stray from their median
+SPARSE = 0.1  # a column with a smaller share of its cells filled is a marker, not a measurement
+FEWEST_ROWS_A_RUN = 3
+
+_TIME_WORDS = "time|times|timestamp|datetime|date|elapsed|epoch|zeit|datum|temps|tiempo|tijd|czas|tid|fecha|время|时间|時間"
+_SPANS = (
+    "ms|us|msec|millis|micros|secs?|seconds?|minutes?|hours?|days?|weeks?|months?|years?|yr|jahr|année|año"
+)
+_TIME = re.compile(
+    rf"(t|tt|ts|tout|tspan|tvec|tempo|{_SPANS}|t (s|h|min|{_SPANS}))|(.* )?({_TIME_WORDS})( .*)?"
+)
+_TIME_UNIT = re.compile(rf"|[mµμn]?s|h|hrs?|min|d|a|y|{_SPANS}")
+_COUNTER = re.compile(
+    r"|unnamed \d+|i|k|n|no|nr|id|idx|index|(row|sample|frame|scan|record|step)s?( (no|nr|number|id))?"
+)
+_RUN = re.compile(
+    r"(run|trial|traj|trajectory|experiment|exp|replicate|rep|series|subject|track)( ?(id|no|nr|number))?|id"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """The columns in each role. `counts` says that `time` only numbers the samples."""
+
+    time: Column | None
+    counts: bool
+    run: Column | None
+    states: tuple[Column, ...]
+    inputs: tuple[Column, ...]
+    notes: tuple[str, ...]
+
+
+def is_time_label(label: str) -> bool:
+    return bool(_TIME.fullmatch(_words(label)))
+
+
+def assign_roles(table: Table, choices: Choices) -> Roles:
+    """Take the user's choices, and work out the rest."""
+    time, run = (
+        None if name in (None, NONE) else table.find(str(name)) for name in (choices.time, choices.run)
+    )
+    states, inputs = ([table.find(name) for name in names] for names in (choices.states, choices.inputs))
+    taken = [column for column in (time, run, *states, *inputs) if column]
+    if twice := [column.key for column in taken if taken.count(column) > 1]:
+        raise InputError(f"{twice[0]} is chosen twice. Give it one role: time, run, state or input.")
+    free = [column for column in table.columns if column not in taken]
+    notes = []
+
+    if choices.run is None and table.runs is None and (run := next(filter(_names_runs, free), None)):
+        free.remove(run)
+        notes.append(f'The column {run.key} parts the rows into runs; to read them as one, give run="none".')
+    counter = _find_counter(table, free)
+    if choices.time is None:
+        time = _find_time(table, [column for column in free if column is not counter], choices) or counter
+        if time and time is not counter and time.kind == "number" and not is_time_label(time.label or ""):
+            notes.append(
+                f'Took {time.key} as time, since it moves in even steps; if it is not, give time="none".'
+            )
+    if not states:
+        reasons = {column: _why_no_state(column, counter, time) for column in free if column is not time}
+        states = [column for column, reason in reasons.items() if not reason]
+        for reason in dict.fromkeys(filter(None, reasons.values())):
+            notes.append(f"Set aside {listed(c.key for c in reasons if reasons[c] == reason)}: {reason}.")
+    if not states:
+        raise InputError(" ".join(["No column of changing numbers is left to be a state.", *notes]))
+    for column in filter(None, (time, *states, *inputs)):
+        if column.problem:
+            raise InputError(f"Cannot use {column.key}: {column.problem}")
+        if np.isnan(column.values).all():
+            raise InputError(f"{column.key} holds no numbers. Choose another column.")
+    counts = time is not None and time is counter and choices.time is None
+    return Roles(time, counts, run, tuple(states), tuple(inputs), tuple(notes))
+
+
+def _words(label: str) -> str:
+    """`ElapsedTime_s (s)` gives `elapsed time s`."""
+    title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", split_unit(label)[0])
+    return " ".join(re.findall(r"[^\W_]+", title.lower()))
+
+
+def _steps(column: Column) -> Floats:
+    return np.diff(column.values[np.isfinite(column.values)])
+
+
+def _one_way(column: Column, share: float = MOSTLY) -> bool:
+    steps = _steps(column)
+    moves = np.count_nonzero(steps)
+    return bool(moves and max(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) >= share * moves)
+
+
+def _is_even(column: Column) -> bool:
+    """Whether it moves as a clock does. A triangle wave or a sawtooth that is measured does not."""
+    steps = _steps(column)
+    usual = np.median(steps) if len(steps) else 0.0
+    if not usual or np.mean(np.abs(steps - usual) <= JITTER * abs(usual)) < MOSTLY:
+        return False
+    exact = np.mean(np.abs(steps - usual) <= 1e-3 * abs(usual)) >= MOSTLY
+    if exact or (steps * usual < 0).any():
+        return bool(exact)
+    # Jitter changes sign from step to step, while the slope of a steadily rising state drifts.
+    wobble = (steps - usual).clip(-JITTER * abs(usual), JITTER * abs(usual))
+    return bool(wobble[1:] @ wobble[:-1] < 0.5 * (wobble @ wobble))
+
+
+def _names_runs(column: Column) -> bool:
+    if not (column.named and _RUN.fullmatch(_words(column.key))):
+        return False
+    distinct = len(column.cells.unique()) if column.kind == "text" else len(np.unique(column.values))
+    whole = column.kind == "text" or not np.nansum(column.values % 1)
+    return whole and 1 < distinct <= len(column.values) / FEWEST_ROWS_A_RUN
+
+
+def _find_counter(table: Table, free: list[Column]) -> Column | None:
+    for column in free:
+        first = column is table.columns[0]
+        if column.kind != "number" or not (_COUNTER.fullmatch(_words(column.key)) if column.named else first):
+            continue
+        if not np.nansum(column.values % 1) and len(steps := _steps(column)):
+            unlabelled_index = first and re.fullmatch(r"|Unnamed: \d+", str(column.label))
+            if (
+                np.mean(np.abs(steps) == 1) >= MOSTLY
+                and _one_way(column)
+                or (unlabelled_index and steps.all())
+            ):
+                return column
+    return None
+
+
+def _called_time(column: Column) -> bool:
+    title, unit = split_unit(column.key)
+    if column.kind == "timestamp":
+        return True
+    if title == "T":  # as often a temperature
+        return bool(_TIME_UNIT.fullmatch(unit)) and (_is_even(column) or (bool(unit) and _one_way(column)))
+    plainly = _words(column.key) in ("t", *_TIME_WORDS.split("|"))
+    return (
+        column.named
+        and column.kind == "number"
+        and is_time_label(column.key)
+        and (plainly or _one_way(column))
+    )
+
+
+def _find_time(table: Table, free: list[Column], choices: Choices) -> Column | None:
+    if called := [column for column in free if _called_time(column)]:
+        # The finest clock, and of equals one in the user's own unit.
+        return max(
+            called, key=lambda c: (round(np.count_nonzero(_steps(c)) / len(c.values), 1), c.kind == "number")
+        )
+    for column in free:
+        if (
+            column.kind == "text"
+            and column.named
+            and _words(column.key) in ("t", "time", "timestamp", "date")
+        ):
+            if choices.step is None:
+                raise InputError(
+                    f"{column.key} holds text that is neither a number nor a date, such as {column.cells[0].as_py()!r}. "
+                    'Name another column with time="NAME", or give the time between rows with step=NUMBER.'
+                )
+    numeric = [column for column in free if column.kind == "number" and np.isfinite(column.values).any()]
+    if len(numeric) + len(choices.states) < 2:
+        return None
+    if even := next(filter(_is_even, numeric[:1] + [c for c in numeric[1:] if not c.named]), None):
+        return even
+    first = numeric[0] if numeric else None
+    if first and not first.named and choices.step is None and table.step is None and _one_way(first, 0.99):
+        raise InputError(
+            f"{first.key} only rises or only falls, in uneven steps, so it may be time or a state. "
+            f'Give time="{first.key}" or time="none".'
+        )
+    return None
+
+
+def _why_no_state(column: Column, counter: Column | None, time: Column | None) -> str:
+    known = column.values[np.isfinite(column.values)]
+    if column is counter:
+        return "row numbers"
+    if column.kind == "text":
+        return "text"
+    if not len(known):
+        return "empty"
+    if known.min() == known.max():
+        return "constant"
+    if len(known) < SPARSE * len(column.values):
+        return "almost empty"
+    calendar = time is not None and column.named and re.fullmatch(_SPANS, _words(column.key))
+    if column.kind == "timestamp" or calendar or (_called_time(column) and _one_way(column)):
+        return "another clock" if time else "a clock"
+    return ""

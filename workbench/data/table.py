@@ -1,0 +1,136 @@
+"""What every reader returns: columns with their labels, before any is given a meaning."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from workbench.arrays import Floats, Ints
+from workbench.data.dataset import MAX_SAMPLES
+from workbench.data.names import identifiers, split_unit
+from workbench.errors import InputError
+
+MAX_COLUMNS = 2_000
+LISTED = 6  # items named in a sentence before the rest are counted
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column of a table.
+
+    Attributes
+    ----------
+    label
+        The header. It is None in a table with no header, and empty under a blank one.
+    values
+        NaN where a cell holds no number. Timestamps are seconds since `origin`.
+    cells
+        The cells as written, as an Arrow array, if they were text.
+    problem
+        Why the column cannot be used as it stands. This matters only if it is chosen.
+    named
+        False if the label was made up, as for the columns of a matrix.
+    key
+        A label that no other column of the table has.
+    """
+
+    label: str | None
+    values: Floats
+    kind: Literal["number", "timestamp", "text"] = "number"
+    cells: Any = None
+    origin: str = ""
+    problem: str = ""
+    named: bool = True
+    key: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of one length.
+
+    Attributes
+    ----------
+    rows
+        The number of each row as the user's own editor shows it.
+    runs
+        The run of each row, if the file itself keeps runs apart.
+    step
+        The time between rows, if the file states it.
+    """
+
+    columns: tuple[Column, ...]
+    rows: Ints
+    notes: tuple[str, ...] = ()
+    runs: Ints | None = None
+    step: float | None = None
+
+    def __post_init__(self) -> None:
+        check_shape(len(self.rows), len(self.columns))
+        if len(self.rows) < 2:
+            raise InputError(
+                f"It holds {counted(len(self.rows), 'row')} of data; a record in time needs more."
+            )
+        keyed: dict[str, Column] = {}
+        for number, column in enumerate(self.columns, 1):
+            key = column.label or f"column {number}"
+            while key in keyed:
+                title, unit = split_unit(key)
+                key = with_unit(f"{title} {number}", unit)
+            keyed[key] = replace(column, key=key, named=column.named and bool(column.label))
+        vars(self).update(columns=tuple(keyed.values()))
+
+    def find(self, name: str) -> Column:
+        """The column with this label, with or without its unit, or with this number counted from 1."""
+        keys = [column.key for column in self.columns]
+        numbers = [str(number) for number in range(1, len(keys) + 1)]
+        for wanted, spellings in (
+            (name, keys),
+            (name, [split_unit(key)[0] for key in keys]),
+            (name, list(identifiers(keys))),
+            (name.casefold(), [split_unit(key)[0].casefold() for key in keys]),
+            (name.removeprefix("column "), numbers),
+        ):
+            if spellings.count(wanted) == 1:
+                return self.columns[spellings.index(wanted)]
+        raise InputError(f"No single column is called {name!r}: choose from {listed(map(repr, keys), 30)}.")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    if rows > MAX_SAMPLES:
+        raise InputError(f"It has {rows:,} rows, and the limit is {MAX_SAMPLES:,}. Crop or thin it first.")
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"It has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. If time runs along the rows, transpose it."
+        )
+
+
+def with_unit(title: str, unit: str) -> str:
+    return f"{title} ({unit})" if unit else title
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def listed(items: Iterable[str], most: int = LISTED) -> str:
+    """`a, b and c`, or the first few and a count of the rest."""
+    names = list(items)
+    if len(names) > most:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def at_rows(rows: Any) -> str:
+    """`row 4`, or `rows 4, 9-12 and 20`."""
+    rows = np.unique(rows)
+    ends = np.append(np.flatnonzero(np.diff(rows) > 1), len(rows) - 1)[:LISTED]
+    spans = zip(rows[np.append(0, ends[:-1] + 1)], rows[ends], strict=True)
+    names = [str(first) if first == last else f"{first}-{last}" for first, last in spans]
+    if rest := len(rows) - 1 - ends[-1]:
+        names.append(f"{rest:,} more")
+    return ("row " if len(rows) == 1 else "rows ") + listed(names, LISTED + 1)
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 40 else text[:37] + "...")

@@ -1,0 +1,256 @@
+"""`EntropicRegression`: its settings, and the way from a record to one search for each equation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from workbench.arrays import Bools, Floats
+from workbench.data.dataset import Dataset
+from workbench.dynamics.library import Candidates, Library
+from workbench.dynamics.parsing import parse_term
+from workbench.errors import InputError, check_choice, check_count, check_number
+from workbench.fitting.derivatives import WIDTHS
+from workbench.fitting.model import Model
+from workbench.fitting.rows import DERIVATIVES, Rows, regression_rows
+from workbench.methods.entropic.classic import ClassicSearch
+from workbench.methods.entropic.evidence import EntropicEvidence
+from workbench.methods.entropic.improved import ImprovedSearch
+from workbench.methods.entropic.information import ROUNDING, Estimator, Kind, Norm
+from workbench.methods.entropic.projections import Projections, Terms, robust_regression, spread_rows
+from workbench.methods.entropic.scores import Scores, ShuffleTest
+from workbench.progress import Progress, Update
+
+MODES = ("improved", "classic")
+SHUFFLE_TESTS = ("unconditional", "conditional", "every")
+MAX_SHUFFLES = 10_000
+MAX_POINTS = 1_000_000
+FEWEST_ROWS = 30  # with fewer, the shuffle test's tolerance exceeds what most true terms add
+SPARE_ROWS = 10  # beyond the number of terms or of neighbours
+FLOOR = 1e-3  # of a derivative's sd: a smaller residual is numerical error, which false terms can fit
+
+
+@dataclass(frozen=True)
+class EntropicRegression:
+    """Choose terms by the information that they add (AlMomani, Sun and Bollt, 2020).
+
+    To keep a term whatever it adds, name it in `Library(require=...)`.
+
+    Parameters
+    ----------
+    alpha
+        A term must add more information than this share of the shuffles do.
+    tolerance
+        That information in nats, set directly. It overrides `alpha`.
+    mode
+        "classic" is the published method. "improved" adds what it needs under noise.
+    shuffles, shuffle_test
+        An "unconditional" test serves a whole equation. A "conditional" one is made for the deciding
+        term of each step, and "every" gives each candidate its own.
+    estimator, neighbours, bins, norm
+        As in `mutual_information`.
+    points
+        The most rows at which information is estimated. Least squares uses every row.
+    forward
+        False skips the forward stage.
+    start
+        Terms that an equation holds at first, and may lose: `{"z": ["x*z"]}`.
+    robust
+        Refit the chosen terms with weights that discount large residuals.
+    derivative
+        "given", "finite", "smoothed" or "weak". "auto" takes given derivatives if there are any;
+        otherwise the weak form when improved, and finite differences when classic.
+    despike
+        Remove outliers first. None does so only when improved.
+    width
+        The smoothing or weak-form window, in samples. None chooses it from the data.
+    """
+
+    alpha: float = 0.99
+    _: KW_ONLY
+    tolerance: float | None = None
+    mode: Literal["improved", "classic"] = "improved"
+    shuffles: int = 200
+    shuffle_test: Literal["unconditional", "conditional", "every"] = "unconditional"
+    estimator: Kind = "neighbours"
+    neighbours: int = 2
+    bins: int = 16
+    norm: Norm = "max"
+    points: int = 1_000
+    forward: bool = True
+    start: Mapping[str, Sequence[str]] = field(default_factory=dict, hash=False)
+    robust: bool = False
+    derivative: str = "auto"
+    despike: bool | None = None
+    width: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_number("alpha", self.alpha, 0, 1, inclusive=False)
+        if self.tolerance is not None:
+            check_number("tolerance", self.tolerance, 0)
+        check_choice("mode", self.mode, MODES)
+        check_count("shuffles", self.shuffles, 1, MAX_SHUFFLES)
+        check_choice("shuffle_test", self.shuffle_test, SHUFFLE_TESTS)
+        check_count("points", self.points, self._fewest_points(), MAX_POINTS)
+        check_choice("forward", self.forward, (True, False))
+        check_choice("robust", self.robust, (True, False))
+        check_choice("derivative", self.derivative, ("auto", *DERIVATIVES))
+        check_choice("despike", self.despike, (None, True, False))
+        if self.width is not None:
+            check_count("width", self.width, WIDTHS[0])
+        check_count("seed", self.seed)
+        if not isinstance(self.start, Mapping) or not all(
+            isinstance(v, str | list | tuple) for v in self.start.values()
+        ):
+            raise InputError(
+                f"start must list terms by equation, such as {{'z': ['x*z']}}; got {self.start!r}."
+            )
+        start = {
+            name: (texts,) if isinstance(texts, str) else tuple(texts) for name, texts in self.start.items()
+        }
+        vars(self).update(start=start)
+
+    def fit(
+        self, data: Dataset, library: Library | None, progress: Progress, previous: Model | None
+    ) -> Model:
+        library = library or Library()
+        work = self._work(data, library, progress, previous)
+        candidates, starts = work.rows.candidates, self._starts(work.rows.candidates)
+        searches, coefficients = {}, []
+        for equation, name in enumerate(data.names):
+            update = Update(f"Choosing the terms of {name}'", (equation + 1) / (len(data.names) + 1))
+            searches[name] = self._search(work, equation, starts.get(name, frozenset()), progress, update)
+            coefficients.append(self._coefficients(work, equation, searches[name].select()))
+        evidence = EntropicEvidence(
+            steps={name: tuple(search.steps) for name, search in searches.items()},
+            shuffled={name: search.unconditional[1] for name, search in searches.items()},
+            tolerance={name: search.tolerance for name, search in searches.items()},
+            points=min(self.points, len(work.rows.targets)),
+            cache=work,
+        )
+        equations = candidates.equations(np.array(coefficients))
+        return Model(
+            equations, data, method=self, library=library, evidence=evidence, fit_notes=work.rows.notes
+        )
+
+    def _estimator(self) -> Estimator:
+        return Estimator(self.estimator, self.neighbours, self.bins, self.norm)
+
+    def _fewest_points(self) -> int:
+        return max(FEWEST_ROWS, self._estimator().neighbours + SPARE_ROWS)
+
+    def _work(self, data: Dataset, library: Library, progress: Progress, previous: Model | None) -> "Work":
+        """The rows and scores for these settings, taken from the previous fit as far as they still hold."""
+        improved = self.mode == "improved"
+        usual = "given" if data.dx is not None else "weak" if improved else "finite"
+        derivative = usual if self.derivative == "auto" else self.derivative
+        despike = improved if self.despike is None else self.despike
+        rows_key = (library, derivative, despike, self.width)
+        scores_key = (self.mode, self._estimator(), self.points, self.seed)
+        known = previous.evidence.cache if previous and previous.evidence else None
+        if known and known.rows_key == rows_key:
+            if known.scores_key == scores_key:
+                return known
+            rows = known.rows
+        else:
+            progress(Update("Estimating derivatives", 0.0))
+            candidates = library.candidates(data.names, data.input_names)
+            self._check_record(data, candidates)
+            rows = regression_rows(data, candidates, derivative, despike=despike, width=self.width)
+        self._check_rows(
+            len(rows.targets), rows.candidates, f"{len(data):,} samples give {len(rows.targets):,} rows"
+        )
+        return Work(rows_key, rows, scores_key, self._scores(rows, progress))
+
+    def _check_record(self, data: Dataset, candidates: Candidates) -> None:
+        self._check_rows(len(data), candidates, f"the record has {len(data):,}")
+        for name, column in zip(data.names, data.x.T, strict=True):
+            if np.fmin.reduce(column) == np.fmax.reduce(column):
+                raise InputError(f"{name} is constant, so it holds no information: leave that column out.")
+
+    def _check_rows(self, rows: int, candidates: Candidates, found: str) -> None:
+        terms = int(candidates.allowed.sum(axis=1).max())
+        needed = max(self._fewest_points(), terms + SPARE_ROWS)
+        if rows < needed:
+            raise InputError(
+                f"Too few samples: {found}, and entropic regression on {terms:,} terms needs {needed:,}. "
+                "Give a longer record"
+                + (", or a smaller library." if needed > self._fewest_points() else ".")
+            )
+
+    def _scores(self, rows: Rows, progress: Progress) -> list[Scores]:
+        rng, estimator = np.random.default_rng(self.seed), self._estimator()
+        sample = spread_rows(len(rows.targets), self.points, rng)
+        theta, gaussian = rows.theta[sample], rng.standard_normal(len(sample))
+        if self.mode == "classic":
+            return [
+                Scores(Projections(rows.regression, equation, 0.0), theta, y[sample], estimator, self.seed)
+                for equation, y in enumerate(rows.targets.T)
+            ]
+        scores = []
+        for y, allowed in zip(rows.targets.T, rows.candidates.allowed, strict=True):
+            progress(Update("Weighing the rows", 0.1))
+            floor = _floor(y, max(FLOOR, rows.accuracy))
+            projections = Projections(robust_regression(rows.theta, y, _places(allowed), floor), 0, floor)
+            scores.append(Scores(projections, theta, y[sample] + floor * gaussian, estimator, self.seed))
+        if self.estimator == "neighbours":
+            # This estimator's spread under shuffling hardly depends on the variable, so one test serves all.
+            shared = ShuffleTest(estimator, gaussian, gaussian, None, self.seed)
+            for equation_scores in scores:
+                equation_scores.unconditional_test = shared
+        return scores
+
+    def _starts(self, candidates: Candidates) -> dict[str, Terms]:
+        symbols = candidates.equations(np.zeros(candidates.fixed.shape)).variables
+        starts = {}
+        for name, texts in self.start.items():
+            check_choice("An equation named in start", name, candidates.names)
+            places = {
+                candidates.terms[k]: k for k in _places(candidates.allowed[candidates.names.index(name)])
+            }
+            for text in texts:
+                if parse_term(text, symbols) not in places:
+                    raise InputError(f"start names {text!r}, which the library does not offer to {name}'.")
+            starts[name] = frozenset(places[parse_term(text, symbols)] for text in texts)
+        return starts
+
+    def _search(
+        self, work: "Work", equation: int, start: Terms, progress: Progress, update: Update
+    ) -> ClassicSearch:
+        candidates = work.rows.candidates
+        allowed, kept = _places(candidates.allowed[equation]), _places(candidates.required[equation])
+        names = [str(term) for term in candidates.terms]
+        problem = (work.scores[equation], self, names, allowed, kept, start, lambda: progress(update))
+        if self.mode == "classic":
+            return ClassicSearch(*problem)
+        constant = next((k for k in allowed - kept if not candidates.terms[k].symbols), None)
+        return ImprovedSearch(*problem, constant=constant, trust_residual=work.rows.accuracy <= FLOOR)
+
+    def _coefficients(self, work: "Work", equation: int, terms: Terms) -> Floats:
+        projections = work.scores[equation].projections
+        if self.robust:
+            y = work.rows.targets[:, equation]
+            floor = _floor(y, ROUNDING)
+            projections = Projections(robust_regression(work.rows.theta, y, terms, floor), 0, floor)
+        return projections.coefficients(terms)
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """What a refit can reuse, with the settings that each part depends on."""
+
+    rows_key: tuple[object, ...]
+    rows: Rows
+    scores_key: tuple[object, ...]
+    scores: list[Scores]
+
+
+def _places(mask: Bools) -> Terms:
+    return frozenset(np.flatnonzero(mask).tolist())
+
+
+def _floor(y: Floats, share: float) -> float:
+    """A share of the derivative's sd. A derivative that is constant still has its rounding."""
+    return float(max(share * y.std(), 100 * ROUNDING * np.abs(y).max())) or 1.0

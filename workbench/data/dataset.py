@@ -160,10 +160,15 @@ class Dataset:
             if name not in self.names:
                 raise InputError(f"There is no variable {name!r}: choose from {', '.join(self.names)}.")
         columns = [self.names.index(name) for name in names]
+        labels = [self.labels[column] for column in columns]
+        if identifiers(labels) != names:  # a name that was numbered to tell it from another keeps its number
+            labels = [
+                f"{self.names[column]} ({self.units[column]})".removesuffix(" ()") for column in columns
+            ]
         return self.replace(
             x=self.x[:, columns],
             dx=None if self.dx is None else self.dx[:, columns],
-            names=[self.labels[column] for column in columns],
+            names=labels,
         )
 
 

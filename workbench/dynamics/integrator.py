@@ -109,8 +109,8 @@ def _checked(
 ) -> tuple[Floats, Floats, Floats]:
     if np.size(t) > MAX_SAMPLES:
         raise InputError(f"A simulation may have {MAX_SAMPLES:,} samples; t has {np.size(t):,}.")
-    start = Dataset([0.0], np.reshape(x0, (1, -1))).x[0]
-    if len(start) != len(equations.names) or np.isnan(start).any():
+    start = np.ravel(x0)
+    if len(start) != len(equations.names) or start.dtype.kind not in "iuf" or not np.isfinite(start).all():
         raise InputError(f"x0 must hold one number for each of {', '.join(equations.names)}; got {x0!r}.")
     record = Dataset(t, np.zeros(np.shape(t)), u=u)
     if record.u.shape[1] != len(equations.input_names) or np.isnan(record.u).any():

@@ -64,6 +64,10 @@ def _build(node: ast.expr, names: Collection[str]) -> Sum:
             return -_build(operand, names)
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
             return _build(operand, names)
+        case ast.BinOp(left=left, op=ast.Div(), right=ast.BinOp(left=base, op=ast.Pow(), right=power)) if (
+            isinstance(power, ast.Constant)
+        ):  # the square in a/(1 + x)**2 is not multiplied out
+            return _checked(_build(left, names) * _build(base, names) ** -_build(power, names))
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             return _checked(_OPERATORS[type(op)](_build(left, names), _build(right, names)))
         case ast.Call(func=ast.Name(id="sqrt"), args=[argument], keywords=[]):

@@ -8,6 +8,7 @@ from workbench.fitting.noise import MOST_SAMPLES, noise_level
 
 POLYNOMIAL_ORDER = 4
 WIDTHS = (7, 9, 13, 19, 27, 39, 55, 79, 113, 161, 229, 325)  # each about √2 times the last
+UNDERSMOOTHING = 0.5  # a regression averages out the noise that is left, but fits a flattened peak
 EVEN = 1e-6  # steps that differ by a smaller share are an even clock
 
 
@@ -26,36 +27,39 @@ def finite_differences(data: Dataset) -> Floats:
     return slopes
 
 
-def smoothed(data: Dataset, widths: list[int]) -> tuple[Floats, Floats]:
-    """The states and their derivatives from local quartics (Savitzky-Golay), over a width for each variable."""
-    from scipy.interpolate import make_interp_spline
-    from scipy.signal import savgol_filter
-
+def smoothed(data: Dataset, width: int) -> tuple[Floats, Floats]:
+    """The states and their derivatives from local quartics (Savitzky-Golay) over `width` samples."""
     states, slopes = data.x.copy(), finite_differences(data)
     for run in data.runs:
-        t = data.t[run]
-        if len(t) < WIDTHS[0]:
-            continue
-        grid, step = np.linspace(t[0], t[-1], len(t), retstep=True)
-        for column, wanted in enumerate(widths):
-            # The filter needs an even clock. Straight lines get there without amplifying noise.
-            values = np.interp(grid, t, data.x[run, column])
-            span = min(wanted, len(t) - 1) | 1
-            for order, target in enumerate((states, slopes)):
-                curve = savgol_filter(values, span, POLYNOMIAL_ORDER, deriv=order, delta=step)
-                target[run, column] = curve if is_even(t) else make_interp_spline(grid, curve)(t)
+        if run.stop - run.start >= WIDTHS[0]:
+            states[run], slopes[run] = (_filtered(data.t[run], data.x[run], width, order) for order in (0, 1))
     return states, slopes
 
 
-def best_widths(data: Dataset) -> list[int]:
-    """Each variable's width by Mallows' Cp: the misfit, plus twice the noise that the filter lets through."""
-    from scipy.signal import savgol_coeffs, savgol_filter
+def smoothing_width(data: Dataset) -> int:
+    """A width for regression, from the one that draws the quickest variable best by Mallows' Cp."""
+    from scipy.signal import savgol_coeffs
 
-    x = data.x[max(data.runs, key=lambda run: run.stop - run.start)][:MOST_SAMPLES]
+    run = max(data.runs, key=lambda run: run.stop - run.start)
+    t, x = data.t[run][:MOST_SAMPLES], data.x[run][:MOST_SAMPLES]
     variance, widths = noise_level(data) ** 2, [width for width in WIDTHS if width <= len(x)]
+    if not widths:
+        return WIDTHS[0]
     risks = [
-        np.mean((x - savgol_filter(x, width, POLYNOMIAL_ORDER, axis=0)) ** 2, axis=0)
+        np.mean((x - _filtered(t, x, width, 0)) ** 2, axis=0)
         + 2 * variance * savgol_coeffs(width, POLYNOMIAL_ORDER)[width // 2]
         for width in widths
     ]
-    return [widths[best] for best in np.argmin(risks, axis=0)] if widths else [WIDTHS[0]] * x.shape[1]
+    return max(WIDTHS[0], int(UNDERSMOOTHING * widths[np.argmin(risks, axis=0).min()]))
+
+
+def _filtered(t: Floats, x: Floats, width: int, order: int) -> Floats:
+    from scipy.interpolate import make_interp_spline
+    from scipy.signal import savgol_filter
+
+    even, (grid, step) = is_even(t), np.linspace(t[0], t[-1], len(t), retstep=True)
+    # The filter needs an even clock. Straight lines get there without amplifying noise.
+    values = x if even else make_interp_spline(t, x, k=1)(grid)
+    span = min(width, len(t) - 1) | 1
+    curve = savgol_filter(values, span, POLYNOMIAL_ORDER, deriv=order, delta=step, axis=0)
+    return curve if even else make_interp_spline(grid, curve)(t)

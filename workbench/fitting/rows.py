@@ -11,7 +11,7 @@ from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
 from workbench.dynamics.library import Candidates
 from workbench.errors import InputError, check_choice
-from workbench.fitting.derivatives import best_widths, finite_differences, smoothed
+from workbench.fitting.derivatives import finite_differences, smoothed, smoothing_width
 from workbench.fitting.record import prepare
 from workbench.fitting.regression import BLOCK_ROWS, Regression, blocks, factor_blocks
 
@@ -84,7 +84,7 @@ def regression_rows(
     despike: bool = False,
     width: int | None = None,
 ) -> Rows:
-    """Rows from a record as it comes. `width` is the smoothing or weak-form window, in samples.
+    """Rows from a record as it comes. `width` is the window in samples, where there is one.
 
     With `despike`, spikes are removed if the whole library then fits clearly better: sharp peaks of the
     signal itself fail that test.
@@ -138,8 +138,8 @@ def _estimated_rows(data: Dataset, candidates: Candidates, derivative: str, widt
         independent = min(len(targets), len(data) / half_width)
         return Rows(candidates, derivative, t, x, form.u, targets, independent, form.average)
     if derivative == "smoothed":
-        widths = best_widths(data) if width is None else [width] * len(data.names)
-        (x, dx), independent = smoothed(data, widths), len(data) / max(widths)
+        width = width or smoothing_width(data)
+        (x, dx), independent = smoothed(data, width), len(data) / width
     else:
         x, dx, independent = data.x, finite_differences(data), len(data)
     return Rows(

@@ -16,7 +16,7 @@ class Method(Protocol):
     def fit(
         self, data: Dataset, library: Library | None, progress: Progress, previous: Model | None
     ) -> Model:
-        """Fit a record. `previous`, if given, is an earlier model of the same record by the same kind of method."""
+        """Fit a record. `previous` is None, or a model of the same record by the same kind of method."""
 
 
 def discover(

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import sympy
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import workbench as wb
+from workbench.dynamics.parsing import parse, parse_term
+from workbench.dynamics.printing import TEXT, to_sympy
+from workbench.dynamics.program import evaluate
+
+NAMES = ("x", "y")
+POINTS = np.random.default_rng(0).uniform(0.3, 1.2, (150, 2))
+formulas = st.recursive(
+    st.sampled_from(["x", "y", "2", "0.5", "x", "y"]),
+    lambda inner: (
+        st.builds("({} {} {})".format, inner, st.sampled_from("+-*"), inner)
+        | st.builds("{}({})".format, st.sampled_from(["sin", "cos", "tanh", "atan"]), inner)
+        | st.builds("({})/(1 + ({})**2)".format, inner, inner)
+        | st.builds("{}(2 + sin({}))".format, st.sampled_from(["log", "sqrt", "exp", "abs"]), inner)
+        | st.builds("x**cos({})".format, inner)
+    ),
+    max_leaves=5,
+)
+
+
+def values(formula, points=POINTS):
+    return evaluate([term for term, _ in formula.parts], NAMES, points) @ [w for _, w in formula.parts]
+
+
+def by_sympy(expression):
+    return sympy.lambdify(NAMES, expression)(*POINTS.T)
+
+
+@given(formulas)
+def test_programs_and_exports_agree_with_sympy(text):
+    formula, expected = parse(text, NAMES), by_sympy(sympy.sympify(text))
+    np.testing.assert_allclose(values(formula), expected, rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(by_sympy(to_sympy(formula)), expected, rtol=1e-9, atol=1e-9)
+
+
+@given(formulas)
+def test_derivatives_agree_with_differences(text):
+    formula, nudge = parse(text, NAMES), np.array([1e-6, 0])
+    difference = (values(formula, POINTS + nudge) - values(formula, POINTS - nudge)) / 2e-6
+    np.testing.assert_allclose(values(formula.derivative("x")), difference, rtol=1e-5, atol=1e-6)
+
+
+@given(formulas)
+def test_printed_text_reads_back(text):
+    formula = parse(text, NAMES)
+    assume(formula.parts)
+    assert parse(TEXT.sum(formula), NAMES) == formula
+
+
+@pytest.mark.parametrize(
+    ("a", "b"), [("x*y", "y*x"), ("x^2", "x*x"), ("sin(x + y)", "sin(y + x)"), ("x²", "3*x**2")]
+)
+def test_spellings_of_a_term_are_equal(a, b):
+    assert parse_term(a, NAMES) == parse_term(b, NAMES)
+
+
+def test_a_root_of_a_square_is_not_simplified_away():
+    assert values(parse("sqrt(x**2)", NAMES), np.array([[-2.0, 0.0]])) == [2.0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["open('f')", "x.real", "x[0]", "lambda: 1", "'x'", "2x", "", "q", "1/0", "log(-1)", "9**9**9", "x**1e9", "1j",
+     "(" * 500 + "x" + ")" * 500, "(((x+y+1)**8)**8)**8", "sin(x, y)", "x\0"],
+)  # fmt: skip
+def test_anything_but_a_formula_is_refused(text):
+    with pytest.raises(wb.InputError, match="Cannot read"):
+        parse(text, NAMES)
+
+
+def test_equations_print_every_term_in_significant_figures():
+    equations = wb.Equations.parse({"S": "-8e-6*I*S", "I": "8e-6*S*I - 0.15*I + 1"})
+    assert str(equations) == "S' = -8e-06*S*I\nI' = 1 - 0.15*I + 8e-06*S*I"
+    assert r"\dot{S} &= -8{\times}10^{-6}\,S\,I" in equations.latex()
+    assert equations.to_sympy()["S"] == -8e-6 * sympy.Symbol("S") * sympy.Symbol("I")

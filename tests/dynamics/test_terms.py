@@ -66,8 +66,8 @@ def test_a_root_of_a_square_is_not_simplified_away():
 
 @pytest.mark.parametrize(
     "text",
-    ["open('f')", "x.real", "x[0]", "lambda: 1", "'x'", "2x", "", "q", "1/0", "log(-1)", "9**9**9", "x**1e9", "1j",
-     "(" * 500 + "x" + ")" * 500, "(((x+y+1)**8)**8)**8", "sin(x, y)", "x\0"],
+    ["open('f')", "x.real", "x[0]", "lambda: 1", "'x'", "2x", "", "q", "1/0", "log(-1)", "9**9**9",
+     "x**1e9", "1j", "(" * 500 + "x" + ")" * 500, "(((x+y+1)**8)**8)**8", "sin(x, y)", "x\0"],
 )  # fmt: skip
 def test_anything_but_a_formula_is_refused(text):
     with pytest.raises(wb.InputError, match="Cannot read"):

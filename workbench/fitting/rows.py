@@ -70,7 +70,8 @@ class Rows:
         if not np.isfinite(values).all():
             row, column = np.argwhere(~np.isfinite(values))[0]
             raise InputError(
-                f"The term {self.candidates.terms[column]} has no finite value at t = {self.t[nodes][row]:.6g}. "
+                f"The term {self.candidates.terms[column]} has no finite value "
+                f"at t = {self.t[nodes][row]:.6g}. "
                 "Leave it out of the library, or crop the record."
             )
         return values

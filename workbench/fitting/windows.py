@@ -151,20 +151,31 @@ class Normal:
             equations.coefficients[self.entries], [equations.constants[c] for c in self.constants]
         )
 
-    def moved(self, values: Floats, iterations: int = 1) -> Fit:
-        """The true fit with the parameters set to `values`, its starts predicted and then settled."""
+    def moved(
+        self, values: Floats, iterations: int = 1, *, share: float = 1.0, damping: float = START_DAMPING
+    ) -> Fit:
+        """The true fit with the parameters set to `values`, its starts predicted and then settled.
+
+        The prediction includes this `share` of the step that each start would take with no change.
+        """
         equations, split = self.fit.equations, len(values) - len(self.constants)
         coefficients = equations.coefficients.copy()
         coefficients[self.entries] = values[:split]
         constants = {**equations.constants, **dict(zip(self.constants, values[split:], strict=True))}
-        starts = self.fit.starts + self.responses @ np.append(self.values - values, 1.0)
+        starts = self.fit.starts + self.responses @ np.append(self.values - values, share)
         changed = Equations(equations.names, equations.terms, coefficients, equations.input_names, constants)
-        return fit_starts(changed, self.fit.windows, starts, iterations)
+        return fit_starts(changed, self.fit.windows, starts, iterations, damping)
 
 
-def fit_starts(equations: Equations, windows: Windows, starts: ArrayLike, iterations: int = 6) -> Fit:
+def fit_starts(
+    equations: Equations,
+    windows: Windows,
+    starts: ArrayLike,
+    iterations: int = 6,
+    damping: float = START_DAMPING,
+) -> Fit:
     """Improve each window's start with the equations held. No iterations only measures the fit."""
-    settled, squares = _sweep(differentiated(equations), windows, starts, START_DAMPING, iterations)
+    settled, squares = _sweep(differentiated(equations), windows, starts, float(damping), iterations)
     return Fit(equations, windows, settled, squares)
 
 
@@ -223,8 +234,9 @@ def jacobians(
     )
     columns = states + np.count_nonzero(entries) + len(constants) + 1
     tables, unused = np.empty((-(-count // LANES), columns, longest * states, LANES)), np.empty(count)
+    field = differentiated(equations, entries, tuple(constants))
     shooting.sweep(
-        differentiated(equations, entries, tuple(constants)), whole, windows.first - rows.start, windows.lengths,
+        field, whole, windows.first - rows.start, windows.lengths,
         np.array(starts, dtype=float, order="C"), np.ones(states), 0.0, 0, unused, _NO_PATHS, unused, tables,
         _NO_PATHS, longest,
     )  # fmt: skip
@@ -274,14 +286,14 @@ def refine(
             break
         limit, knee = min(cap, 100 * alive[-1]), cauchy * alive[len(alive) // 2]
         trust = (errors < limit) / (1 + errors / knee if knee else 1.0) / counts.sum()
-        normal = linearise(fit, free, constants, trust, min(START_DAMPING, damping))
+        normal = linearise(fit, free, constants, trust, _start_damping(damping))
         values = normal.values
         curvature = np.diag(normal.gram) + 1e-300 if scaled else np.ones(len(values))
         before = _loss(errors, shares, limit, knee) + ridge * values @ values
-        for _ in range(RETRIES):
+        for retry in range(RETRIES):
             matrix = normal.gram + np.diag(ridge + damping * curvature)
             trial_values = values + _solve(matrix, normal.gradient - ridge * values)
-            trial = normal.moved(trial_values)
+            trial = normal.moved(trial_values, share=0.3**retry, damping=_start_damping(damping))
             after = _loss(trial.errors, shares, limit, knee) + ridge * trial_values @ trial_values
             if after < before:
                 break
@@ -328,6 +340,11 @@ def _stiffness(windows: Windows, starts: Floats) -> Floats:
         size = ordered[len(starts) * 9 // 10] - ordered[len(starts) // 10]
     size[windows.record.observed] = 2 * windows.spread
     return 1 / np.where(size > 0, size, 1.0)
+
+
+def _start_damping(damping: float) -> float:
+    """Starts are held back along with the parameters: far from the optimum, free ones overshoot."""
+    return min(max(3 * damping, 1e-9), 0.1)
 
 
 def _loss(errors: Floats, shares: Floats, limit: float, knee: float) -> float:

@@ -1,6 +1,6 @@
 """Controls with a label and a one-line explanation, and the boxes that arrange them.
 
-Each is an ordinary ipywidget. Every string is shown as text, except what is given to `markup`.
+Each is a widget with a `value`. Every string is shown as text, except what is given to `markup`.
 """
 
 import html
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import ipywidgets as widgets
 import numpy as np
 
-from workbench.errors import InputError
+from workbench.panels.slider import Slider
 from workbench.panels.worker import SCREEN
 
 W = TypeVar("W", bound=widgets.DOMWidget)
@@ -32,21 +32,37 @@ def show(widget: widgets.DOMWidget, visible: bool) -> None:
 
 
 def _control(kind: Callable[..., W], label: str, hint: str, style: str, **options: Any) -> W:
-    description = f"<b>{html.escape(label)}</b>" + (f"<i>{html.escape(hint)}</i>" if hint else "")
-    return styled(kind(description=description, description_allow_html=True, **options), "wb-control", style)
+    described = {"description": _description(label, hint), "description_allow_html": True}
+    return kind(_dom_classes=("wb-control", style), **described, **options)
 
 
-def slider(label: str, hint: str, value: float, low: float, high: float, step: float, fmt: str = ".3~g") -> Any:
-    """A slider whose readout can be typed in. It holds whole numbers if all four numbers are `int`."""
+def _description(label: str, hint: str) -> str:
+    return f"<b>{html.escape(label)}</b>" + (f"<i>{html.escape(hint)}</i>" if hint else "")
+
+
+def describe(control: Any, label: str, hint: str) -> None:
+    """Change a control's label and explanation."""
+    control.description = _description(label, hint)
+
+
+def slider(
+    label: str, hint: str, value: float, low: float, high: float, step: float, fmt: str = ""
+) -> Slider:
+    """It holds whole numbers if all four numbers are `int`, and shows a percentage if `fmt` ends in "%"."""
     whole = all(isinstance(number, int) for number in (value, low, high, step))
-    kind, fmt = (widgets.IntSlider, ",d") if whole else (widgets.FloatSlider, fmt)
-    return _control(kind, label, hint, "wb-slider", value=value, min=low, max=high, step=step, readout_format=fmt)
+    readout = "percent" if fmt.endswith("%") else "number"
+    return _slider(label, hint, value, min=low, max=high, step=step, whole=whole, readout=readout)
 
 
-def log_slider(label: str, hint: str, value: float, low: float, high: float, step: float = 0.05) -> Any:
+def log_slider(label: str, hint: str, value: float, low: float, high: float, step: float = 0.05) -> Slider:
     """A slider from `low` to `high` that moves by `step` decades."""
-    span = {"min": np.log10(low), "max": np.log10(high), "step": step}
-    return _control(widgets.FloatLogSlider, label, hint, "wb-slider", value=value, readout_format=".3~g", **span)
+    return _slider(label, hint, value, min=low, max=high, step=step, log=True)
+
+
+def _slider(label: str, hint: str, value: float, **scale: Any) -> Slider:
+    classes, description = ("wb-control", "wb-slider"), _description(label, hint)
+    scale["min"], scale["max"] = min(scale["min"], value), max(scale["max"], value)
+    return Slider(_dom_classes=classes, description=description, value=value, **scale)
 
 
 def choice(label: str, hint: str, options: Mapping[str, Any] | Iterable[str], value: Any = None) -> Any:
@@ -80,7 +96,9 @@ def text(label: str, hint: str, value: str = "", placeholder: str = "", rows: in
     return _control(widgets.Textarea, label, hint, "wb-text", rows=rows, **options)
 
 
-def button(label: str, action: Callable[[], object], hint: str = "", *, primary: bool = False) -> widgets.Button:
+def button(
+    label: str, action: Callable[[], object], hint: str = "", *, primary: bool = False
+) -> widgets.Button:
     def press(_button: object) -> None:
         with SCREEN:
             action()
@@ -96,6 +114,11 @@ def markup(value: str = "", *classes: str) -> widgets.HTML:
     return styled(widgets.HTML(value), "wb-markup", *classes)
 
 
+def heading(title: str) -> widgets.Label:
+    """The title of a group of controls."""
+    return styled(widgets.Label(title), "wb-section")
+
+
 def note(sentence: str = "") -> widgets.Label:
     """A muted paragraph. Its `value` is plain text."""
     return styled(widgets.Label(sentence), "wb-note")
@@ -107,7 +130,9 @@ def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     def line(tag: str, cells: Iterable[object]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
 
-    return f'<table class="wb-table">{line("th", header)}{"".join(line("td", cells) for cells in rows)}</table>'
+    return (
+        f'<table class="wb-table">{line("th", header)}{"".join(line("td", cells) for cells in rows)}</table>'
+    )
 
 
 def column(*children: widgets.Widget) -> widgets.Box:
@@ -132,20 +157,14 @@ def card(title: str, hint: str, *children: widgets.Widget, wide: bool = False) -
 
 
 def put(control: Any, value: Any) -> None:
-    """Give a control this very value, widening a slider or adding to a menu if it has to."""
-    if isinstance(control, widgets.FloatLogSlider):
-        if not value > 0:
-            raise InputError(f"This slider takes only numbers above 0; got {value!r}.")
-        control.min = min(control.min, np.floor(np.log10(value)))
-        control.max = max(control.max, np.ceil(np.log10(value)))
-    elif isinstance(control, widgets.IntSlider | widgets.FloatSlider):
-        control.min, control.max = min(control.min, value), max(control.max, value)
-    elif isinstance(control, widgets.Dropdown) and value not in [known for _, known in control.options]:
-        control.options = [*control.options, (str(value), value)]
-    if isinstance(control, widgets.Dropdown):  # by position, since a value of None would mean "nothing chosen"
-        control.index = [known for _, known in control.options].index(value)
-    else:
-        control.value = value
+    """Give a control this very value, adding it to a menu that lacks it."""
+    if not isinstance(control, widgets.Dropdown):
+        control.value = value.item() if isinstance(value, np.generic) else value
+        return
+    values = [known for _, known in control.options]
+    if value not in values:
+        control.options, values = [*control.options, (str(value), value)], [*values, value]
+    control.index = values.index(value)  # by position, since a value of None would mean "nothing chosen"
 
 
 def discard(widget: widgets.Widget) -> None:

@@ -10,8 +10,8 @@ from workbench.dynamics.simulator import simulate
 from workbench.fitting.model import Model
 from workbench.methods.discovery import discover
 from workbench.panels import controls as ui
-from workbench.panels.library import LibraryControls
-from workbench.panels.panel import Panel, SourcePanel
+from workbench.panels.library import LibraryPanel
+from workbench.panels.panel import Panel, SourcePanel, Status, messages
 from workbench.panels.stage import Stage
 from workbench.panels.worker import SCREEN, Worker
 from workbench.progress import Progress
@@ -56,10 +56,9 @@ class MethodPanel(Panel):
         self._data: Dataset | None = None
         self._library = library
         self._source = data if isinstance(data, SourcePanel) else None
-        self._stage: Stage | None = None
+        self._others: list[Worker] = []
         self.build()
-        with self.quietly():
-            self._adopt(self.default_method if method is None else method)
+        self.adopt(self.default_method if method is None else method)
         if not embedded:
             self._stand_alone()
             self.update(data=data.data if isinstance(data, SourcePanel) else data or self.example())
@@ -71,6 +70,9 @@ class MethodPanel(Panel):
     def draw(self, model: Model) -> None:
         """Show a model's evidence. `latest_data.truth` is its truth, if there is one."""
         raise NotImplementedError
+
+    def prepare(self, model: Model) -> None:
+        """Work out, off the interface thread, whatever `draw` would have to wait for."""
 
     def preview(self, partial: Any) -> None:
         """Show an `Update.preview`. One that is a model goes on the screen like a result."""
@@ -136,7 +138,7 @@ class MethodPanel(Panel):
             self._data = changes.get("data", self._data)
             self._library = changes.get("library", self._library)
             if "method" in changes:
-                self._adopt(changes["method"])
+                self.adopt(changes["method"])
         self.attempt(self.refresh)
 
     def refresh(self) -> None:
@@ -162,16 +164,18 @@ class MethodPanel(Panel):
         """Show a saved model with its settings, without fitting again."""
         with self.quietly():
             self._data = data
-            self._adopt(model.method)
+            self.adopt(model.method)
             self.show(model)
             self.worker.clear()
 
     def workers(self) -> list[Worker]:
-        return [self.worker, *(w for part in (self._source, self._stage) if part for w in part.workers())]
+        return [self.worker, *self._others]
 
-    def _adopt(self, method: Any) -> None:
-        self.write(method)
-        self.settings = method
+    def adopt(self, method: Any) -> None:
+        """Set the controls to a method without fitting."""
+        with self.quietly():
+            self.write(method)
+            self.settings = method
 
     def _submit(self) -> None:
         data, library, method, previous = self._data, self._library, self.read(), self.previous()
@@ -179,7 +183,9 @@ class MethodPanel(Panel):
             return
 
         def fit(progress: Progress) -> Model:
-            return discover(data, library, method, progress=progress, previous=previous)
+            model = discover(data, library, method, progress=progress, previous=previous)
+            self.prepare(model)
+            return model
 
         def show(model: Model) -> None:
             self.show(model, data)
@@ -189,13 +195,21 @@ class MethodPanel(Panel):
 
     def _stand_alone(self) -> None:
         """Add what `Workbench` would otherwise supply: the library's controls and the stage."""
-        terms = LibraryControls(self._library, lambda library: self.update(library=library), self.attempt)
+        self.terms = terms = LibraryPanel(lambda library: self.update(library=library), self._library)
         self.on_library = terms.choose
         self.listeners.append(lambda: terms.offer(self.latest))
-        self._stage = Stage()
-        self._stage.follow(self)
-        self.side.children = [self.controls, ui.fold("Library", terms)]
-        self.main.children = [self.status, self._stage, self.evidence]
-        self.evidence.children = [*self.evidence.children, self._stage.forecast_card]
-        if (source := self._source) is not None:
-            source.listeners.append(lambda: self.update(data=source.latest))
+        self.stage = stage = Stage()
+        source = self._source
+        self._others = [*stage.workers(), *([source.worker] if source else [])]
+        stage.follow(self, terms.worker, *([source.worker] if source else []))
+        self.side.children = [ui.heading("Method"), self.controls, ui.heading("Library"), terms.controls]
+        self.main.children = [messages(terms.status, self.status, Status(stage.drawer)), stage, self.evidence]
+        self.evidence.children = [*self.evidence.children, stage.forecast_card]
+
+        def follow_source() -> None:
+            if source and source.latest:
+                terms.suit(source.latest.names, source.latest.input_names)
+                self.update(data=source.latest, library=terms.library)
+
+        if source:
+            source.listeners.append(follow_source)

@@ -3,21 +3,32 @@
 import html
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-import anywidget
 import ipywidgets as widgets
 
 from workbench.data.dataset import Dataset
 from workbench.panels import controls as ui
-from workbench.panels.plot import STATIC
+from workbench.panels.gadget import STATIC, Gadget, resend, script
 from workbench.panels.worker import SCREEN, Worker, wait_for
+from workbench.plots.typesetting import STYLE
 
 
-class Stylesheet(anywidget.AnyWidget):
-    """Puts the workbench's CSS on the page."""
+class Root(Gadget):
+    """Puts the CSS on the page, and has its panel sent afresh once it shows.
 
-    _esm = "export default {};"
-    _css = STATIC / "style.css"
+    Voila's page misses the updates that a worker sends while it is still building its widgets.
+    """
+
+    _esm = script("root.js")
+    _css = (STATIC / "style.css").read_text(encoding="utf-8") + STYLE
+
+    def __init__(self, panel: widgets.Widget) -> None:
+        super().__init__()
+        self._panel = panel
+
+    def receive(self, message: dict[str, Any]) -> None:
+        resend(self._panel)
 
 
 class Status(widgets.Box):
@@ -30,11 +41,20 @@ class Status(widgets.Box):
         self._follow(worker)
 
     def _follow(self, worker: Worker) -> None:
-        bar = f'<progress value="{worker.fraction:.3f}"></progress>' if worker.fraction else "<progress></progress>"
+        bar = (
+            f'<progress value="{worker.fraction:.3f}"></progress>'
+            if worker.fraction
+            else "<progress></progress>"
+        )
         sentence = html.escape(worker.message)
         if worker.state != "idle":
             self._line.value = f"{sentence}…{bar}" if worker.busy else f'<span role="alert">{sentence}</span>'
         self._dom_classes = ("wb-status", f"wb-{worker.state}")
+
+
+def messages(*statuses: Status) -> widgets.Box:
+    """Statuses that float above the results, so that nothing jumps when one appears."""
+    return ui.styled(widgets.Box(statuses), "wb-messages")
 
 
 class Panel(widgets.Box):
@@ -53,11 +73,13 @@ class Panel(widgets.Box):
         self.status = Status(self.worker, self.stop)
         self.listeners: list[Callable[[], None]] = []
         self._quiet = False
-        self.worker.listeners.append(lambda worker: ui.flag(self.evidence, "wb-stale", worker.state != "idle"))
+        self.worker.listeners.append(
+            lambda worker: ui.flag(self.evidence, "wb-stale", worker.state != "idle")
+        )
         if not embedded:
             self.side = ui.styled(ui.column(self.controls), "wb-side")
-            self.main = ui.styled(ui.column(self.status, self.evidence), "wb-main")
-            self.children = [Stylesheet(), ui.styled(widgets.Box([self.side, self.main]), "wb-body")]
+            self.main = ui.styled(ui.column(messages(self.status), self.evidence), "wb-main")
+            self.children = [Root(self), ui.styled(widgets.Box([self.side, self.main]), "wb-body")]
             self.add_class("wb-root")
 
     def watch(self, handler: Callable[[], object], *controls: widgets.Widget) -> None:

@@ -5,21 +5,18 @@ This one fetches plotly.js from the kernel once a page, so it also works offline
 """
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import anywidget
 import numpy as np
 import plotly.graph_objects as go
 import traitlets
 from plotly.offline import get_plotlyjs
 
-from workbench.panels.worker import SCREEN
+from workbench.panels.gadget import STATIC as STATIC
+from workbench.panels.gadget import Gadget, script
 
-STATIC = Path(__file__).parent / "static"
 
-
-class Plot(anywidget.AnyWidget):
+class Plot(Gadget):
     """A figure that follows the page's theme and size. Assign to `figure` to update it in place.
 
     All 3D scenes of one figure share a camera, which updates leave alone. 2D axes keep their zoom for as
@@ -33,7 +30,7 @@ class Plot(anywidget.AnyWidget):
         The file name of a saved image.
     """
 
-    _esm = STATIC / "plot.js"
+    _esm = script("plot.js")
     _spec = traitlets.Dict().tag(sync=True)
     height = traitlets.Int(280).tag(sync=True)
     name = traitlets.Unicode("plot").tag(sync=True)
@@ -43,7 +40,6 @@ class Plot(anywidget.AnyWidget):
         self._figure: go.Figure | None = None
         self._click_handlers: list[Callable[[dict[str, Any]], None]] = []
         self.add_class("wb-plot")
-        self.on_msg(self._answer)
         if figure is not None:
             self.figure = figure
 
@@ -61,13 +57,12 @@ class Plot(anywidget.AnyWidget):
         """Call `handler` with a clicked point: its `x`, `y`, `trace` number, `index` and `customdata`."""
         self._click_handlers.append(handler)
 
-    def _answer(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+    def receive(self, message: dict[str, Any]) -> None:
         if message.get("kind") == "bundle":
             self.send({"kind": "bundle"}, [get_plotlyjs().encode()])
         elif message.get("kind") == "click":
-            with SCREEN:
-                for handler in self._click_handlers:
-                    handler(message["point"])
+            for handler in self._click_handlers:
+                handler(message["point"])
 
 
 def _packed(value: Any) -> Any:

@@ -111,7 +111,9 @@ class Worker:
         """Return when the newest request has been answered."""
         wait_for(lambda: [self], timeout)
 
-    def _report(self, state: State, message: str, fraction: float = 0.0, error: Exception | None = None) -> None:
+    def _report(
+        self, state: State, message: str, fraction: float = 0.0, error: Exception | None = None
+    ) -> None:
         self.state, self.message, self.fraction, self.error = state, message, fraction, error
         for listener in self.listeners:
             listener(self)

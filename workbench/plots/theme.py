@@ -20,7 +20,8 @@ FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', Arial, s
 
 _AXIS = {"gridcolor": GRID, "linecolor": GRID, "zeroline": False, "exponentformat": "power"}
 _FLAT_AXIS = _AXIS | {"automargin": True, "title": {"standoff": 6}}
-_SPACE_AXIS = _AXIS | {"showbackground": False, "showspikes": False, "nticks": 5, "exponentformat": "e"}
+_SPACE_AXIS = _AXIS | {"showbackground": False, "showspikes": False, "nticks": 5, "tickangle": 0}
+_SPACE_AXIS |= {"exponentformat": "e", "gridcolor": "#b4bac3"}  # WebGL draws a see-through grid as white
 TEMPLATE = go.layout.Template(
     layout={
         "colorway": PALETTE,

@@ -3,6 +3,7 @@
 const BASE_FONT = 13; // pixels: heights and line widths are given for this type size
 const SLIDE = { width: 960, height: 540, scale: 2, font: 18 };
 const PLAY = { seconds: 60, tail: 60 }; // to travel a whole path; points in the trail
+const GLIDE = 500; // milliseconds
 const BUNDLE_RETRY = 15000; // milliseconds until another plot may ask, should the first one's kernel be gone
 
 function loadPlotly(model) {
@@ -52,7 +53,8 @@ function dress({ data, layout }, style, size) {
   for (const trace of data) if (trace.line?.width) trace.line.width *= zoom;
   for (const name of sceneNames(layout)) {
     for (const axis of ["xaxis", "yaxis", "zaxis"]) {
-      layout[name][axis] = { tickfont: { size: 0.8 * size }, ...layout[name][axis] };
+      const gridcolor = style.getPropertyValue("--wb-line").trim() || undefined;
+      layout[name][axis] = { tickfont: { size: 0.85 * size }, gridcolor, ...layout[name][axis] };
     }
   }
   return { data, layout, paper };
@@ -137,9 +139,10 @@ function player(gd, el) {
 
 function render({ model, el }) {
   const gd = el.appendChild(document.createElement("div"));
+  el.dataset.name = model.get("name");
   const comets = player(gd, el);
   const loading = loadPlotly(model);
-  let [camera, drawing, due, closed, listening] = [null, false, false, false, false];
+  let [camera, drawing, due, closed, listening, following] = [null, false, false, false, false, 0];
 
   function current(size) {
     const style = getComputedStyle(el);
@@ -160,15 +163,21 @@ function render({ model, el }) {
     Object.assign(document.createElement("a"), { href, download: `${model.get("name")}.png` }).click();
   }
 
+  // A dragged camera glides on after the last event, so the others copy it for a while, frame by frame.
   function followCamera(change) {
-    const moved = Object.keys(change).find((key) => /^scene\d*\.camera$/.test(key));
-    if (!moved) return;
-    camera = change[moved];
-    const vectors = [camera.eye, camera.center, camera.up].map(({ x, y, z }) => [x, y, z]);
-    for (const name of sceneNames(gd.layout)) {
+    const leader = Object.keys(change).find((key) => /^scene\d*\.camera$/.test(key))?.split(".")[0];
+    if (!leader) return;
+    const until = performance.now() + GLIDE;
+    const copy = (now) => {
+      camera = gd._fullLayout?.[leader]?._scene?.getCamera() ?? camera;
+      if (!camera || closed) return;
+      const vectors = [camera.eye, camera.center, camera.up].map(({ x, y, z }) => [x, y, z]);
       // `Plotly.relayout` would interrupt the drag.
-      if (`${name}.camera` !== moved) gd._fullLayout[name]._scene?.camera.lookAt(...vectors);
-    }
+      for (const name of sceneNames(gd.layout)) if (name !== leader) gd._fullLayout[name]._scene?.camera.lookAt(...vectors);
+      if (now < until) following = requestAnimationFrame(copy);
+    };
+    cancelAnimationFrame(following);
+    copy(0);
   }
 
   function listen() {
@@ -185,6 +194,7 @@ function render({ model, el }) {
     due = true;
     if (drawing) return;
     drawing = true;
+    el.ariaBusy = "true";
     try {
       const Plotly = await loading;
       const save = { name: "save", title: "Save as an image for a slide", icon: Plotly.Icons.camera, click: saveImage };
@@ -200,6 +210,7 @@ function render({ model, el }) {
       }
     } finally {
       drawing = false;
+      el.ariaBusy = String(!el.clientWidth);
     }
   }
 
@@ -220,5 +231,3 @@ function render({ model, el }) {
     (await loading).purge(gd); // frees its WebGL contexts, of which a page may have 16
   };
 }
-
-export default { render };

@@ -1,0 +1,134 @@
+"""Serving the dashboard with Voila, to one person or to a class."""
+
+import ipaddress
+import json
+import logging
+import os
+import secrets
+import socket
+import webbrowser
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import InputError, check_count
+
+NOTEBOOK = Path(__file__).parent / "served" / "dashboard.ipynb"  # alone, since Voila serves its folder
+OPENING_FILE, TOKEN = "WORKBENCH_FILE", "WORKBENCH_TOKEN"
+LOOPBACK, DEFAULT_PORT = "127.0.0.1", 8866
+THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+)
+# Voila's page links two stylesheets on a CDN. Forbidding them keeps a dead network from stalling it.
+CONTENT_POLICY = "style-src 'self' 'unsafe-inline'; frame-ancestors 'self'"
+
+
+@dataclass(frozen=True)
+class Service:
+    """How the dashboard is served.
+
+    Parameters
+    ----------
+    port
+        None takes the first free port from `DEFAULT_PORT`.
+    threads
+        The most that one visitor's work may use. None sets no limit.
+    idle
+        Seconds after which the kernel of a page that was closed is shut down.
+    file, options
+        A record that each visitor starts on, and the keywords of `load` that read it.
+    """
+
+    host: str = LOOPBACK
+    port: int | None = None
+    threads: int | None = None
+    visitors: int = 60
+    idle: int = 120
+    file: Path | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_count("--port", DEFAULT_PORT if self.port is None else self.port, 1, 65_535)
+        check_count("--threads", 1 if self.threads is None else self.threads, 1)
+        check_count("--visitors", self.visitors, 1)
+        check_count("--idle", self.idle, 1)
+        try:
+            ipaddress.ip_address(self.host)
+        except ValueError:
+            raise InputError(f"--host must be an IP address, such as 0.0.0.0; got {self.host!r}.") from None
+
+    @property
+    def local(self) -> bool:
+        return ipaddress.ip_address(self.host).is_loopback
+
+    def environment(self) -> dict[str, str]:
+        """What each visitor's kernel inherits."""
+        opening = self.file and {"path": str(self.file.resolve()), "options": self.options}
+        limits = dict.fromkeys(THREAD_LIMITS, str(self.threads)) if self.threads else {}
+        return {OPENING_FILE: json.dumps(opening), "JUPYTER_PREFER_ENV_PATH": "1", **limits}
+
+    def configuration(self) -> dict[str, dict[str, Any]]:
+        """Voila's settings. Beyond this machine there is always a token."""
+        web = {"headers": {"Content-Security-Policy": CONTENT_POLICY}, "allow_remote_access": not self.local}
+        voila = {
+            "ip": self.host,
+            "token": os.environ.get(TOKEN) or (None if self.local else secrets.token_urlsafe(16)),
+            "tornado_settings": web,
+            "log_level": "ERROR",
+        }
+        return {
+            "Voila": voila
+            | ({"port": DEFAULT_PORT} if self.port is None else {"port": self.port, "port_retries": 0}),
+            "VoilaConfiguration": {
+                "file_allowlist": [],
+                "allow_template_override": "NO",
+                "extension_allowlist": [
+                    "@jupyter-widgets/jupyterlab-manager",
+                    "@voila-dashboards/widgets-manager8",
+                    "anywidget",
+                ],
+                "prelaunch_hook": self._admit,
+            },
+            "MappingKernelManager": {
+                "cull_idle_timeout": self.idle,
+                "cull_interval": max(1, self.idle // 4),
+                "transport_encryption": "auto",
+            },
+        }
+
+    def _admit(self, request: Any, notebook: Any, cwd: str) -> None:
+        if len(request.kernel_manager.list_kernel_ids()) >= self.visitors:
+            from tornado.web import HTTPError
+
+            raise HTTPError(503, "The workbench is full. Try again in a few minutes.")
+
+
+def serve(service: Service, *, browser: bool) -> None:
+    """Serve until interrupted."""
+    from traitlets.config import Config
+    from voila.app import Voila
+
+    class Server(Voila):
+        def launch_browser(self) -> None:  # Voila calls this once it listens
+            address = ipaddress.ip_address(self.ip)
+            host = (
+                socket.gethostname()
+                if address.is_unspecified
+                else f"[{address}]"
+                if address.version == 6
+                else address
+            )
+            url = f"http://{host}:{self.port}/" + (f"?token={self.token}" if self.token else "")
+            print(f"Attractor Workbench is at {url}\nPress Ctrl+C to stop it.", flush=True)
+            if browser:
+                webbrowser.open(url)
+
+    logging.getLogger("tornado").setLevel(logging.ERROR)
+    os.environ.update(service.environment())
+    server = Server(config=Config(service.configuration()), open_browser=True, config_file_paths=[])
+    server.initialize([str(NOTEBOOK)])
+    server.start()

@@ -1,0 +1,50 @@
+// The browser's half of panels/toolbar.py.
+
+const PREFIX = "#scene=";
+const NOTICE = 2000; // milliseconds for which "Copied" shows
+
+function render({ model, el }) {
+  const page = document.body.dataset;
+  const add = (label, title, onclick) =>
+    el.appendChild(Object.assign(document.createElement("button"), { textContent: label, title, onclick }));
+
+  const present = add("Present", "Larger type and plots, for a projector", () => {
+    model.set("presenting", !model.get("presenting"));
+    model.save_changes();
+  });
+  const showPresenting = () => {
+    const on = model.get("presenting");
+    present.setAttribute("aria-pressed", on);
+    page.wbPresenting = on;
+  };
+  model.on("change:presenting", showPresenting);
+  showPresenting();
+
+  // In a notebook, the address and the theme belong to JupyterLab.
+  if (!page.voila) return () => delete page.wbPresenting;
+
+  const copy = add("Copy link", "A link that opens these settings, with the same seed", async () => {
+    history.replaceState(null, "", PREFIX + model.get("link"));
+    // Browsers offer no clipboard to a page served over plain HTTP from another machine.
+    const copied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
+    if (!copied) return void prompt("Copy this link:", location.href);
+    copy.textContent = "Copied";
+    setTimeout(() => (copy.textContent = "Copy link"), NOTICE);
+  });
+  const openLink = () => location.hash.startsWith(PREFIX) && model.send({ link: location.hash.slice(PREFIX.length) });
+  window.addEventListener("hashchange", openLink);
+  openLink();
+
+  const setTheme = (name) => {
+    page.wbTheme = name;
+    theme.textContent = name === "dark" ? "Light" : "Dark";
+  };
+  const theme = add("", "Switch between light and dark", () => {
+    setTheme(page.wbTheme === "dark" ? "light" : "dark");
+    localStorage.setItem("wbTheme", page.wbTheme);
+  });
+  const dark = page.jpThemeLight === "false" || matchMedia("(prefers-color-scheme: dark)").matches;
+  setTheme(new URLSearchParams(location.search).get("theme") ?? localStorage.getItem("wbTheme") ?? (dark ? "dark" : "light"));
+
+  return () => window.removeEventListener("hashchange", openLink);
+}

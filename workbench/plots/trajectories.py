@@ -1,0 +1,155 @@
+"""Records and models as curves: in state space, and against time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from workbench.arrays import Floats
+from workbench.data.dataset import Dataset
+from workbench.plots.theme import DATA, MODEL, figure, plain, series
+from workbench.studies.rollout import Rollout
+
+MARGIN = 0.1  # of the data's span, on each side: the axes then hold still while the model changes
+DOTS = 2_000  # noisy samples drawn around the true curve
+FEW = 200  # a record this short is drawn with a marker on each sample
+FORECAST_CYCLES = 20  # more than this in one plot run together
+MAX_ROWS = 6  # variables stacked in one time plot
+SECONDS_PER_CYCLE, SHORTEST_PLAY = 1.6, 8.0
+CAMERA = {"eye": {"x": 1.35, "y": -1.35, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.24}}
+
+
+def attractor_figure(
+    rollout: Rollout, axes: Sequence[int] | None = None, *, overlay: bool = False
+) -> go.Figure:
+    """The truth or the data beside the model's own run, on the same axes.
+
+    `axes` are the variables to draw, by position: three give a 3D scene, two a phase plane and one a
+    time plot. The default is the first three.
+    """
+    axes = list(range(min(3, len(rollout.labels))) if axes is None else axes)
+    apart = not overlay and rollout.path is not None
+    spatial = len(axes) == 3
+    names = "xyz" if spatial else "xy"
+    titles = ["t"] * (len(axes) == 1) + [plain(rollout.labels[axis]) for axis in axes]
+
+    def points(x: Floats, step: int = 1) -> dict[str, Floats]:
+        columns = [rollout.t[: len(x)]] * (len(axes) == 1) + [x[:, axis] for axis in axes]
+        return {n: c[::step].astype("f4" if spatial else "f8") for n, c in zip(names, columns, strict=True)}
+
+    def place(view: str) -> dict[str, Any]:
+        if spatial:
+            return {"type": "scatter3d", "scene": f"scene{view}", "hoverinfo": "skip"}
+        return {"type": "scatter", "xaxis": f"x{view}", "yaxis": f"y{view}", "hoverinfo": "skip"}
+
+    def curve(x: Floats, name: str, colour: str, view: str, *, marked: bool = False) -> dict[str, Any]:
+        play = {"play": len(rollout.t), "seconds": max(SHORTEST_PLAY, SECONDS_PER_CYCLE * rollout.cycles)}
+        line = {"color": colour, "width": 2.5 if spatial else 1.6}
+        look = {
+            "mode": "lines+markers" if marked else "lines",
+            "line": line,
+            "marker": {"size": 3 if spatial else 6},
+        }
+        return {"name": name, "meta": play, **look, **place(view), **points(x)}
+
+    reference = "Data" if rollout.true is None else "True"
+    traces = [curve(rollout.reference, reference, DATA, "", marked=len(rollout.t) <= FEW)]
+    if rollout.true is not None and not np.allclose(rollout.true, rollout.measured, rtol=1e-9, atol=0):
+        dots = {"mode": "markers", "marker": {"size": 1.5 if spatial else 3, "color": DATA}}
+        step = max(1, len(rollout.t) // DOTS)
+        traces.append({"name": "Samples", **dots, **place(""), **points(rollout.measured, step)})
+    if rollout.path is not None:
+        traces.append(curve(rollout.path, "Recovered", MODEL, "2" * apart))
+
+    spans = [_span(values) for values in points(np.asarray(rollout.reference)).values()]
+    frame = {
+        f"{n}axis": {"title": {"text": t}, "range": s} for n, t, s in zip(names, titles, spans, strict=True)
+    }
+    layout = _scenes(frame, apart) if spatial else _planes(frame, apart)
+    headings = [_heading(reference, DATA, 0.25), _heading("Recovered", MODEL, 0.75)] if apart else []
+    legend = {"x": 0.5, "xanchor": "center", "itemsizing": "constant"}
+    return figure(
+        traces, annotations=headings, showlegend=not apart, legend=legend, uirevision=str(frame), **layout
+    )
+
+
+def forecast_figure(rollout: Rollout, axes: Sequence[int] | None = None) -> go.Figure:
+    """The model's run and the data against time. It opens on the first cycles; a double click shows all."""
+    axes = list(range(min(3, len(rollout.labels))) if axes is None else axes)
+    rows = []
+    for axis in axes:
+        mode = "lines+markers" if len(rollout.t) <= FEW else "lines"
+        rows.append([series(rollout.t, rollout.measured[:, axis], "Data", DATA, mode=mode)])
+        if rollout.path is not None:
+            t, dashed = rollout.t[: len(rollout.path)], {"dash": "6px,3px"}
+            rows[-1].append(series(t, rollout.path[:, axis], "Model", MODEL, line=dashed))
+    end = rollout.t[round((len(rollout.t) - 1) * FORECAST_CYCLES / max(rollout.cycles, FORECAST_CYCLES))]
+    spans = [_span(rollout.measured[:, axis]) for axis in axes]
+    return _stacked(rows, [rollout.labels[axis] for axis in axes], spans, [rollout.t[0], end])
+
+
+def time_figure(data: Dataset) -> go.Figure:
+    """The first few variables and inputs of a record against time, with a line for each run."""
+    columns = [*data.x.T, *data.u.T][:MAX_ROWS]
+    breaks = [run.start for run in data.runs[1:]]
+    if len(data.runs) > MAX_ROWS:  # as one line with gaps, since each line costs the browser time
+        t = np.insert(data.t, breaks, np.nan)
+        rows = [[series(t, np.insert(y, breaks, np.nan), "Data", DATA)] for y in columns]
+    else:
+        rows = [[series(data.t[run], y[run], "Data", DATA) for run in data.runs] for y in columns]
+    labels = (data.labels + data.input_labels)[:MAX_ROWS]
+    return _stacked(rows, labels, [_span(y) for y in columns], None).update_layout(showlegend=False)
+
+
+def _span(values: Floats) -> list[float]:
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    pad = MARGIN * (high - low or abs(high) or 1.0)
+    return [low - pad, high + pad]
+
+
+def _heading(text: str, colour: str, x: float) -> dict[str, Any]:
+    place = {"x": x, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "center", "yanchor": "bottom"}
+    return {"text": f"<b>{text}</b>", "font": {"color": colour}, "showarrow": False, **place}
+
+
+def _scenes(frame: dict[str, Any], apart: bool) -> dict[str, Any]:
+    shape = {"aspectmode": "manual", "aspectratio": {"x": 1.1, "y": 1.1, "z": 0.85}}
+    scene = {**frame, **shape, "camera": CAMERA, "hovermode": False}
+    domains = {"scene": [0, 0.5], "scene2": [0.5, 1]} if apart else {"scene": [0, 1]}
+    scenes = {name: scene | {"domain": {"x": x, "y": [0, 1]}} for name, x in domains.items()}
+    return scenes | {"margin": {"l": 0, "r": 0, "t": 26, "b": 0}}
+
+
+def _planes(frame: dict[str, Any], apart: bool) -> dict[str, Any]:
+    if not apart:
+        return frame
+    return {
+        "xaxis": frame["xaxis"] | {"domain": [0, 0.46]},
+        "yaxis": frame["yaxis"],
+        "xaxis2": frame["xaxis"] | {"domain": [0.54, 1], "anchor": "y2", "matches": "x"},
+        "yaxis2": frame["yaxis"] | {"anchor": "x2", "matches": "y"},
+    }
+
+
+def _stacked(
+    rows: Sequence[Sequence[Any]], labels: Sequence[str], spans: Sequence[Any], window: list[float] | None
+) -> go.Figure:
+    """One small plot a variable, above a shared time axis."""
+    traces, layout, count = [], {}, len(rows)
+    for k, (lines, label, span) in enumerate(zip(rows, labels, spans, strict=True)):
+        number = str(k + 1) if k else ""
+        traces += [
+            {**line, "yaxis": f"y{number}", "showlegend": not k, "legendgroup": line["name"]}
+            for line in lines
+        ]
+        domain = [(count - k - 1) / count, (count - k - 0.1) / count]
+        layout[f"yaxis{number}"] = {
+            "domain": domain,
+            "title": {"text": plain(label)},
+            "range": span,
+            "nticks": 4,
+        }
+    time = {"title": {"text": "t"}, "anchor": "free", "position": 0, "range": window}
+    return figure(traces, xaxis=time, hovermode="x", uirevision=str((window, spans)), **layout)

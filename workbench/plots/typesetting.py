@@ -1,0 +1,140 @@
+"""Equations as HTML. Unlike LaTeX it needs no script, wraps long lines and can mark single terms."""
+
+import html
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from workbench.data.names import TIME
+from workbench.dynamics.comparison import Comparison, TermComparison
+from workbench.dynamics.equations import FIGURES, Equations
+from workbench.dynamics.parsing import parse
+from workbench.dynamics.printing import _GREEK, Printer
+from workbench.dynamics.systems import System
+from workbench.dynamics.terms import Term
+
+STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
+MINUS = "−"
+ROOMY_ROWS, ROOMY_TERMS = 3, 4  # more equations, or more terms in one, are set in smaller type
+
+
+class HtmlPrinter(Printer):
+    """Markup for the `wb-math` style."""
+
+    times = "&#8202;"
+
+    def number(self, value: float) -> str:
+        digits, _, exponent = super().number(value).partition("e")
+        return (f"{digits}×10<sup>{int(exponent)}</sup>" if exponent else digits).replace("-", MINUS)
+
+    def symbol(self, name: str) -> str:
+        if name.endswith("_dot"):
+            return self.rate(name.removesuffix("_dot"))
+        stem, index = _split(name)
+        return f"<var>{html.escape(stem)}</var>" + (f"<sub>{index}</sub>" if index else "")
+
+    def rate(self, name: str) -> str:
+        """The time derivative of a variable: dots above a letter, primes after a word."""
+        order = 1
+        while name.endswith("_dot"):
+            name, order = name.removesuffix("_dot"), order + 1
+        if len(_split(name)[0]) > 1 or order > 2:
+            return self.symbol(name) + "′" * order
+        return self.symbol(name).replace("<var>", f'<var data-dots="{"˙¨"[order - 1]}">')
+
+    def raised(self, base: str, exponent: str, *, compound: bool = False) -> str:
+        return f"{base}<sup>{exponent}</sup>"
+
+    def function(self, name: str, argument: str) -> str:
+        return f"|{argument}|" if name == "abs" else f"{name}({argument})"
+
+    def fraction(self, above: str, below: list[str]) -> str:
+        return f'<span class="wb-fraction"><span>{above}</span><span>{self.times.join(below)}</span></span>'
+
+    def join(self, parts: Iterable[tuple[str, float]]) -> str:
+        return (
+            " ".join(_sign(weight, first=not k) + product for k, (product, weight) in enumerate(parts)) or "0"
+        )
+
+
+PRINTER = HtmlPrinter(FIGURES)
+
+
+def equations_html(equations: Equations, comparison: Comparison | None = None) -> str:
+    """A row for each equation. With a comparison, each term is marked right, missing or spurious."""
+    if comparison is None:
+        rows = [(PRINTER.rate(name), _terms(side.parts)) for name, side in equations.sides.items()]
+        return _grid(
+            rows + [(PRINTER.symbol(n), PRINTER.number(value)) for n, value in equations.constants.items()]
+        )
+    rows = []
+    for name, side in equations.sides.items():
+        parts = [] if side.parts else ["0"]
+        for entry in comparison.terms:
+            if entry.equation == name:
+                parts.append(_term(entry.term, entry.found or entry.true, first=not parts, entry=entry))
+        rows.append((PRINTER.rate(name), " ".join(parts)))
+    return _grid(rows)
+
+
+def system_html(system: System) -> str:
+    """A system's equations with its parameters by name."""
+    symbols = (*system.sides, *system.parameters, TIME)
+
+    def parameters_first(term: Term) -> Term:
+        return Term(tuple(sorted(term.factors, key=lambda factor: factor[0] not in system.parameters)))
+
+    sides = {name: parse(side, symbols).parts for name, side in system.sides.items()}
+    return _grid(
+        [
+            (PRINTER.rate(name), _terms([(parameters_first(t), w) for t, w in side]))
+            for name, side in sides.items()
+        ]
+    )
+
+
+def letters(name: str) -> str:
+    """`sigma` as σ. Any other name stays as it is."""
+    return _split(name)[0] if name in _GREEK else name
+
+
+def comparison_html(comparison: Comparison) -> str:
+    """The key to the marks, with their counts."""
+    counts = {"right": comparison.right, "missing": comparison.missing, "spurious": comparison.spurious}
+    marks = "".join(
+        f'<span class="wb-term wb-{kind}">{len(of)} {kind}</span>' for kind, of in counts.items() if of
+    )
+    error = float(f"{100 * comparison.coefficient_error:.2g}")
+    size = "under 0.001" if error < 0.001 else f"{error:g}"
+    return f'<div class="wb-key">{marks}<span>coefficient error {size}%</span></div>'
+
+
+def _terms(parts: Iterable[tuple[Term, float]]) -> str:
+    return " ".join(_term(term, weight, first=not k) for k, (term, weight) in enumerate(parts)) or "0"
+
+
+def _grid(rows: list[tuple[str, str]]) -> str:
+    cells = "".join(f"<span>{left} =</span><span>{right}</span>" for left, right in rows)
+    dense = len(rows) > ROOMY_ROWS or any(right.count("wb-term") > ROOMY_TERMS for _, right in rows)
+    return f'<div class="wb-math wb-equations{" wb-dense" * dense}">{cells}</div>'
+
+
+def _split(name: str) -> tuple[str, str]:
+    stem = name.rstrip("0123456789")
+    index, stem = name[len(stem) :], stem.rstrip("_")
+    if stem in _GREEK:
+        case = "CAPITAL" if stem[0].isupper() else "SMALL"
+        stem = unicodedata.lookup(f"GREEK {case} LETTER {stem.upper().replace('LAMBDA', 'LAMDA')}")
+    return stem, index
+
+
+def _sign(weight: float, *, first: bool) -> str:
+    return (MINUS if weight < 0 else "") if first else f"{MINUS if weight < 0 else '+'} "
+
+
+def _term(term: Term, weight: float, *, first: bool, entry: TermComparison | None = None) -> str:
+    text = _sign(weight, first=first) + PRINTER.product(term, weight)
+    if entry is None:
+        return f'<span class="wb-term">{text}</span>'
+    tip = f"{entry.status}: found {entry.found:.6g}, true {entry.true:.6g}"
+    return f'<span class="wb-term wb-{entry.status}" title="{tip}">{text}</span>'

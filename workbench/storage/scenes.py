@@ -1,0 +1,50 @@
+"""A scene as plain JSON, and as the part of a link that carries it."""
+
+import base64
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from workbench.data.dataset import Dataset
+from workbench.errors import InputError
+from workbench.storage import settings
+from workbench.studies.scene import Scene, Simulation
+
+MAX_LINK = 16_000  # characters: ten times the longest that the controls make in ordinary use
+
+
+def scene_to_json(scene: Scene) -> dict[str, Any]:
+    """The settings. A record that was not simulated is not among them."""
+    return {
+        "simulation": settings.to_json(scene.source) if isinstance(scene.source, Simulation) else None,
+        "library": settings.library_to_json(scene.library),
+        "method": settings.method_to_json(scene.method),
+    }
+
+
+def scene_from_json(described: Any, data: Dataset | None = None) -> Scene:
+    """`data` is the record for settings that hold no simulation."""
+    if not isinstance(described, Mapping):
+        raise InputError("These are not the settings of a scene.")
+    simulation = described.get("simulation")
+    source = data if simulation is None else settings.from_json(Simulation, simulation)
+    if source is None:
+        raise InputError(
+            "These settings were made for a data file, which a link cannot carry. Open the file first."
+        )
+    library = settings.library_from_json(described.get("library"))
+    return Scene(source, library, settings.method_from_json(described.get("method")))
+
+
+def scene_to_link(scene: Scene) -> str:
+    return base64.urlsafe_b64encode(json.dumps(scene_to_json(scene), separators=(",", ":")).encode()).decode()
+
+
+def scene_from_link(link: str, data: Dataset | None = None) -> Scene:
+    if len(link) > MAX_LINK:
+        raise InputError(f"This link is longer than {MAX_LINK:,} characters, so it was not opened.")
+    try:
+        described = json.loads(base64.urlsafe_b64decode(link))
+    except (ValueError, RecursionError) as error:
+        raise InputError("This link is damaged or cut short. Ask for it to be copied again.") from error
+    return scene_from_json(described, data)

@@ -1,13 +1,11 @@
 """The options of `load` on the command line, shared by `workbench FILE` and `workbench fit`."""
 
 import argparse
-import re
 from typing import Any
 
-from workbench.data.options import DATE_ORDERS, SECONDS_IN, Choices, Format, option_names
+from workbench.data.options import DATE_ORDERS, SECONDS_IN, Choices, Format, option_names, respelled
 
 _OPTIONS = option_names(Choices) + option_names(Format)
-_KEYWORD = re.compile(rf"\b({'|'.join(_OPTIONS)})=(?=[\"A-Z0-9])")
 
 
 def add_reader_options(parser: argparse.ArgumentParser) -> None:
@@ -54,5 +52,6 @@ def reader_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def as_flags(message: str) -> str:
     """A message of `load` with its keywords spelled as on the command line."""
-    message = message.replace("repair=False", "--no-repair")
-    return _KEYWORD.sub(lambda match: f"--{match[1].replace('_', '-')} ", message)
+    return respelled(
+        message.replace("repair=False", "--no-repair"), lambda name: f"--{name.replace('_', '-')} "
+    )

@@ -64,7 +64,7 @@ def arrange(table: Table, roles: Roles, choices: Choices, values: Floats, notes:
         t = line.t if roles.counts else np.arange(len(line.t), dtype=float)
         if step or not roles.counts:
             t = (t - t[np.searchsorted(line.run, line.run)]) * (step or 1.0)
-    return _cropped(Timeline(t, line.values, line.run, line.rows), choices, notes)
+    return Timeline(t, line.values, line.run, line.rows)
 
 
 def _run_numbers(table: Table, column: Column | None) -> Ints:
@@ -171,7 +171,7 @@ def _in_unit(line: Timeline, time: Column, unit: str | None, notes: list[str]) -
     return t
 
 
-def _cropped(line: Timeline, choices: Choices, notes: list[str]) -> Timeline:
+def cropped(line: Timeline, choices: Choices, notes: list[str]) -> Timeline:
     start = -np.inf if choices.start is None else choices.start
     stop = np.inf if choices.stop is None else choices.stop
     slack = 1e-12 * np.abs(line.t).max(initial=0)  # 3 * 0.1 is a little over 0.3

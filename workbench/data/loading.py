@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from workbench.data.audit import breaks, checked_values, without_clipping
-from workbench.data.clock import arrange
+from workbench.data.clock import arrange, cropped
 from workbench.data.dataset import MAX_VARIABLES, Dataset
 from workbench.data.names import split_unit
 from workbench.data.options import Choices, split_options
@@ -61,10 +61,11 @@ def load(source: Any, **options: Any) -> Dataset:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A Dataset, and the roles that the table's columns have in it."""
+    """A Dataset, and the roles that the table's columns have in it, and the range of time before any crop."""
 
     data: Dataset
     roles: Roles
+    span: tuple[float, float]
 
 
 def interpret(table: Table, choices: Choices) -> Reading:
@@ -75,10 +76,11 @@ def interpret(table: Table, choices: Choices) -> Reading:
     values = np.column_stack(
         [checked_values(c, table.rows, choices, notes) for c in roles.states + roles.inputs]
     )
-    line = arrange(table, roles, choices, values, notes)
-    values = without_clipping(line, roles.states, choices.repair, notes)
-    if len(line.t) <= len(line.runs):
+    whole = arrange(table, roles, choices, values, notes)
+    if len(whole.t) <= len(whole.runs):
         raise InputError('No run has two rows with different times. Check the columns, or give time="none".')
+    line = cropped(whole, choices, notes)
+    values = without_clipping(line, roles.states, choices.repair, notes)
     count, runs = len(roles.states), line.runs
     data = Dataset(
         [line.t[run] for run in runs],
@@ -87,7 +89,11 @@ def interpret(table: Table, choices: Choices) -> Reading:
         [values[run, count:] for run in runs],
         [column.key for column in roles.inputs] if all(column.label for column in roles.inputs) else None,
     )
-    return Reading(data.replace(notes=notes + breaks(data, line.rows)), roles)
+    return Reading(
+        data.replace(notes=notes + breaks(data, line.rows)),
+        roles,
+        (float(whole.t.min()), float(whole.t.max())),
+    )
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What a user can say about a file: how to read it, and what its columns mean."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -79,6 +80,12 @@ class Choices:
 
 def option_names(kind: type[Format] | type[Choices]) -> list[str]:
     return [field.name for field in fields(kind)]
+
+
+def respelled(message: str, spell: Callable[[str], str]) -> str:
+    """A message with each `keyword=` of `load` put in the words of a command line or a panel."""
+    keywords = "|".join(option_names(Choices) + option_names(Format))
+    return re.sub(rf'\b({keywords})=(?=["A-Z0-9])', lambda match: spell(match[1]), message)
 
 
 def split_options(options: dict[str, Any]) -> tuple[Format, Choices]:

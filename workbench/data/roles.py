@@ -131,10 +131,8 @@ def _find_counter(table: Table, free: list[Column]) -> Column | None:
             continue
         if not np.nansum(column.values % 1) and len(steps := _steps(column)):
             unlabelled_index = first and re.fullmatch(r"|Unnamed: \d+", str(column.label))
-            if (
-                np.mean(np.abs(steps) == 1) >= MOSTLY
-                and _one_way(column)
-                or (unlabelled_index and steps.all())
+            if (np.mean(np.abs(steps) == 1) >= MOSTLY and _one_way(column)) or (
+                unlabelled_index and steps.all()
             ):
                 return column
     return None

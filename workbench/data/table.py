@@ -45,6 +45,29 @@ class Column:
     key: str = ""
 
 
+@dataclass(frozen=True)
+class Parts:
+    """What a file offers for the option "sheet" or "variable", and which of that was read."""
+
+    option: str
+    offered: tuple[str, ...]
+    chosen: tuple[str, ...] = ()
+    lengths: tuple[object, ...] = ()
+
+    def together(self, name: str) -> list[str]:
+        """The variables that are as long as this one, and so could be read beside it."""
+        length = self.lengths[self.offered.index(name)]
+        return [other for other, its in zip(self.offered, self.lengths, strict=True) if its == length]
+
+
+class ChoiceNeeded(InputError):
+    """A file holds several records, and the user must say which."""
+
+    def __init__(self, message: str, parts: Parts | None = None) -> None:
+        super().__init__(message)
+        self.parts = parts
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns of one length.
@@ -57,6 +80,8 @@ class Table:
         The run of each row, if the file itself keeps runs apart.
     step
         The time between rows, if the file states it.
+    parts
+        The sheets or variables of a file that has several.
     """
 
     columns: tuple[Column, ...]
@@ -64,6 +89,7 @@ class Table:
     notes: tuple[str, ...] = ()
     runs: Ints | None = None
     step: float | None = None
+    parts: Parts | None = None
 
     def __post_init__(self) -> None:
         check_shape(len(self.rows), len(self.columns))

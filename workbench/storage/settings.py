@@ -57,7 +57,11 @@ def library_from_json(settings: Any) -> Library | None:
 def to_json(value: Any) -> Any:
     """Settings as dicts, lists and plain values. Defaults are written too, as a later release may change them."""
     if dataclasses.is_dataclass(value):
-        return {field.name: to_json(getattr(value, field.name)) for field in dataclasses.fields(value) if field.init}
+        return {
+            field.name: to_json(getattr(value, field.name))
+            for field in dataclasses.fields(value)
+            if field.init
+        }
     if isinstance(value, Mapping):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -75,7 +79,9 @@ def from_json(kind: Any, settings: Any) -> Any:
         if isinstance(fields[name].default, bool):
             check_choice(name, value, (True, False))
     try:
-        return kind(**{name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()})
+        return kind(
+            **{name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
+        )
     except InputError:
         raise
     except (TypeError, ValueError, AttributeError, OverflowError) as error:

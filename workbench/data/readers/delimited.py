@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from workbench.arrays import Ints
 from workbench.data.options import DELIMITERS, Format
-from workbench.data.readers.cells import kind_of
+from workbench.data.readers.cells import VALUES, kind_of
 from workbench.data.readers.grid import Grid, tabulate
 from workbench.data.readers.header import TOP_ROWS, TYPICAL_ROWS, Row, body_start, filled
 from workbench.data.readers.numbers import matches, spell_number
@@ -23,6 +23,9 @@ _COMMENT = (
     r"^\s*(?:%|//|```|#(?:$|[^NDVR]|N[^/AU]|D[^I]|V[^A]|R[^E]|[NDVR]\w+(?:$|[^\w!?/])))"  # not #N/A or #REF!
 )
 _WHOLE_LINE = "\x1f"  # a delimiter that no text holds, for a file of one column
+_RUN_TOGETHER = re.compile(r"^[-+.]?[0-9][-+.,:/0-9eE]*[,;|\s]")  # a number, and then a delimiter
+_CONTROL = re.compile("[\0-\b\x0e-\x1f]")
+_MOST_CONTROL = 0.03  # of the characters of text; a binary file has about a tenth
 _LONGEST_CELL = 20  # lines; past this, a quotation mark was left open
 _LONGEST_LINE = 50 * MAX_COLUMNS
 
@@ -37,7 +40,7 @@ def decode(content: bytes, encoding: str | None) -> str:
 def read_delimited(content: bytes, options: Format) -> Table:
     # A logger that loses power pads its file with zeros, and DOS ends one with Ctrl-Z.
     text = decode(content, options.encoding).rstrip("\0\x1a")
-    if "\0" in text[:10_000]:
+    if len(_CONTROL.findall(text[:10_000])) > _MOST_CONTROL * len(text[:10_000]):
         raise InputError(
             "It is not text, a spreadsheet, or a NumPy, MATLAB or JSON file. Export it as CSV; "
             'or, if it is text, name its encoding, such as encoding="utf-16-le".'
@@ -87,33 +90,26 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _find_delimiter(lines: list[str], decimal: str | None) -> str:
-    """The one that leaves the most characters inside numbers and dates."""
+    """Of those that part most lines and free some numbers, the first to leave the fewest run together."""
     typical = lines[len(lines) // 2 :][-TYPICAL_ROWS:]
-
-    def score(delimiter: str) -> tuple[float, bool]:
-        rows = [_cells(line, delimiter) for line in typical]
+    wrecks = {}
+    for delimiter in DELIMITERS.values():
+        rows = [cells for line in typical if len(cells := _cells(line, delimiter)) > 1]
         cells = [cell for row in rows for cell in row]
-        readable = sum(len(cell) for cell in cells if kind_of(cell) != "text")
-        splits = sum(len(row) > 1 for row in rows) > len(rows) * 0.8
-        return round(readable / max(1, sum(map(len, cells))), 6), splits
-
-    scores = {delimiter: score(delimiter) for delimiter in (_WHOLE_LINE, *DELIMITERS.values())}
-    best = max(scores, key=scores.__getitem__)
-    # A tab or a semicolon in every line is no accident, even if words between them hold numbers.
-    firm = [
-        d for d in "\t;" if scores[d][1] and scores[d][0] and not any(f",{d}" in line for line in typical)
-    ]
-    if best == " " and (worded := [d for d in ";,|" if scores[d][1] and scores[d][0] and scores[" "][0] < 1]):
-        return max(worded, key=scores.__getitem__)
-    if firm and best == ",":
-        return firm[0]
-    if (
-        best == ","
-        and scores[_WHOLE_LINE][0] >= scores[","][0]
-        and _commas_are_decimal(lines, typical, decimal)
-    ):
-        return _WHOLE_LINE
+        if len(rows) > len(typical) / 2 and sum(kind_of(cell) in VALUES for cell in cells) >= len(rows) / 2:
+            broken = sum(kind_of(cell) == "text" and bool(_RUN_TOGETHER.search(cell)) for cell in cells)
+            wrecks[delimiter] = round(broken / len(rows))
+    best = min(wrecks, key=wrecks.__getitem__, default=_WHOLE_LINE)
+    if best in ", " and all(
+        kind_of(line.strip()) != "text" for line in typical
+    ):  # each line is also one value
+        one_column = _commas_are_decimal(lines, typical, decimal) if best == "," else _has_units(typical)
+        return _WHOLE_LINE if one_column else best
     return best
+
+
+def _has_units(lines: list[str]) -> bool:
+    return all(line.rstrip()[-1].isalpha() for line in lines)
 
 
 def _commas_are_decimal(lines: list[str], typical: list[str], decimal: str | None) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.data.dataset import Dataset
 from workbench.data.options import Format
 from workbench.data.readers.variables import check_size, read_variables
 from workbench.data.table import Table
@@ -30,6 +31,10 @@ def read_table(source: Any, options: Format) -> Table:
         from workbench.data.readers.frames import read_frame
 
         return read_frame(source, options)
+    if isinstance(source, Dataset):
+        from workbench.data.readers.frames import read_dataset
+
+        return read_dataset(source)
     if isinstance(source, np.ndarray | dict | list):
         return read_variables(source, options)
     content = read_bytes(source)
@@ -45,28 +50,28 @@ def read_table(source: Any, options: Format) -> Table:
         raise InputError(f"It is damaged or cut short ({error}). Save or copy it again.") from error
 
 
-def read_bytes(source: Any) -> bytes:
+def read_bytes(source: Any, limit: int = MAX_FILE_BYTES) -> bytes:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         try:
-            _check_bytes(path.stat().st_size)
+            _check_bytes(path.stat().st_size, limit)
             with path.open("rb") as file:
-                return read_bytes(file)
+                return file.read() if path.is_file() else read_bytes(file, limit)  # a pipe has no size
         except FileNotFoundError as error:
             raise InputError(f"There is no such file. It was looked for at {path.absolute()}.") from error
         except OSError as error:
             raise InputError(f"It cannot be opened: {error.strerror}.") from error
-    content = source.read(MAX_FILE_BYTES + 1) if hasattr(source, "read") else source
+    content = source.read(limit + 1) if hasattr(source, "read") else source
     if not isinstance(content, str | bytes | bytearray | memoryview):
         raise InputError(f"Give a path, an open file, a DataFrame or an array; got {type(source).__name__}.")
-    _check_bytes(len(content))
+    _check_bytes(len(content), limit)
     return content.encode() if isinstance(content, str) else bytes(content)
 
 
-def _check_bytes(size: int) -> None:
-    if size > MAX_FILE_BYTES:
+def _check_bytes(size: int, limit: int) -> None:
+    if size > limit:
         raise InputError(
-            f"It holds {size / 1e6:,.0f} MB, and the limit is {MAX_FILE_BYTES / 1e6:,.0f} MB. Crop or thin it."
+            f"It holds {size / 1e6:,.0f} MB, and the limit is {limit / 1e6:,.0f} MB. Crop or thin it."
         )
 
 
@@ -81,10 +86,8 @@ def _read_content(content: bytes, options: Format, named_mat: bool) -> Table:
         return read_variables(_read_npy(content), options)
     if _HDF5 in (content[:8], content[512:520]):
         return read_variables(matlab.read_hdf5(content), options)
-    if (
-        content[126:128] in (b"IM", b"MI")
-        and b"\0" in content[124:126]
-        or (named_mat and b"\0" in content[:4])
+    if (content[126:128] in (b"IM", b"MI") and b"\0" in content[124:126]) or (
+        named_mat and b"\0" in content[:4]
     ):
         return read_variables(matlab.read_matlab(content), options)
     if content.startswith(_PACKED):

@@ -1,4 +1,4 @@
-"""pandas DataFrames and Series."""
+"""Tables that are already in memory: pandas DataFrames and Series, and Datasets."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.data.dataset import Dataset
+from workbench.data.names import TIME
 from workbench.data.options import Format
 from workbench.data.readers.cells import read_columns
 from workbench.data.readers.timestamps import from_datetimes
@@ -38,6 +40,14 @@ def read_frame(frame: Any, options: Format) -> Table:
     ]
     read = iter(read_columns([labels[k] for k in written], cells, rows, options))
     return Table(tuple(column or next(read) for column in typed), rows)
+
+
+def read_dataset(data: Dataset) -> Table:
+    """A record as a table again, so that its columns can be picked and its range cropped."""
+    labels, values = [TIME, *data.labels, *data.input_labels], [data.t, *data.x.T, *data.u.T]
+    lengths = [run.stop - run.start for run in data.runs]
+    runs = np.repeat(np.arange(len(lengths)), lengths)
+    return Table(tuple(map(Column, labels, values)), np.arange(len(data)) + 1, data.notes, runs)
 
 
 def _label(name: Any) -> str:

@@ -19,6 +19,7 @@ from workbench.data.table import Table, at_rows, check_shape, counted, quoted
 from workbench.errors import InputError
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|avg|median|min|max|std|sd|count)\b.*", re.I)
+_WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
 _ROW_OF_WORDS = r"^[^0-9]*$|^[^\-+.,0-9(]"
 
 
@@ -131,7 +132,7 @@ def _check_widths(body: Grid, columns: list[Any], named: int, width: int, aligne
 def _labels(header: Row | None, columns: list[Any], used: list[int], width: int) -> list[str | None]:
     if header is None:
         return [None] * len(columns)
-    names = [" ".join(name.split()) for name in header.cells]
+    names = [" ".join(name.translate(_WIDE_BRACKETS).split()) for name in header.cells]
     regular = [k for k in used if k < width]
     given = [name for name in names if name]
     if len(given) == len(regular) and names[0]:  # tabs that pad the columns need not line up
@@ -142,10 +143,8 @@ def _labels(header: Row | None, columns: list[Any], used: list[int], width: int)
         names.insert(split + 1, "")
     elif len(names) == needed - 1 and _names_rows(columns[0]):  # R writes no name over its row names
         names.insert(0, "")
-    if (
-        len(names) < needed
-        and column_kind(columns[len(names)]) == "number"
-        or filled(names) > 2 * len(columns)
+    if (len(names) < needed and column_kind(columns[len(names)]) == "number") or filled(names) > 2 * len(
+        columns
     ):
         raise InputError(
             f"Row {header.number} names {counted(len(names), 'column')}, but the rows of data have {needed} cells. "

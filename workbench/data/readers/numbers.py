@@ -107,10 +107,11 @@ def _by_decimal_mark(columns: list[Any], rows: Ints, decimal: str | None) -> lis
     values = []
     for digits, fit, vote in zip(columns, fits, votes, strict=True):
         shown = {decimal} if decimal else {mark for mark in vote if vote[mark]} or in_file
+        if not decimal and not any(vote.values()) and _may_group_with_points(digits):
+            shown &= {","}  # points elsewhere in the file do not make 987, 1.012 likely
         if len(shown) != 1:
-            doubtful = (
-                fit["."] & fit[","] & matches(digits, "[.,]" if _may_group_with_points(digits) else ",")
-            )
+            marks = "[.,]" if shown or _may_group_with_points(digits) else ","
+            doubtful = fit["."] & fit[","] & matches(digits, marks)
             if doubtful.any():
                 first = int(doubtful.argmax())
                 raise InputError(

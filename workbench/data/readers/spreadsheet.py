@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -11,7 +12,7 @@ import pyarrow as pa
 from workbench.data.options import Format
 from workbench.data.readers.grid import Grid, tabulate
 from workbench.data.readers.header import body_start
-from workbench.data.table import Table, listed
+from workbench.data.table import Parts, Table, listed
 from workbench.errors import InputError, check_choice
 
 RECORD_ROWS = 10  # a sheet with fewer rows of numbers is more likely a cover or a list of settings
@@ -23,34 +24,42 @@ def read_spreadsheet(content: bytes, options: Format) -> Table:
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if options.sheet is not None:
+    if options.sheet is None:
+        name, grid = _first_record(book, names)
+    else:
         check_choice("sheet", options.sheet, names)
-        return _read_sheet(_grid(book, options.sheet), options)
+        name, grid = options.sheet, _grid(book, options.sheet)
+    top = grid.top()
+    start = body_start(top, options.header)
+    table = tabulate([row for row in top if row.number < start], grid.where(grid.numbers >= start), options)
+    notes = table.notes
+    if options.sheet is None and (others := [repr(other) for other in names if other != name]):
+        notes = (
+            f'Read the sheet {name!r}, and not {listed(others)}: choose another with sheet="NAME".',
+            *notes,
+        )
+    return replace(table, notes=notes, parts=Parts("sheet", tuple(names), (name,)))
 
-    short: list[tuple[str, Grid]] = []
+
+def _first_record(book: Any, names: list[str]) -> tuple[str, Grid]:
+    short = []
     for name in names:
         grid = _grid(book, name)
-        try:
-            rows = np.count_nonzero(grid.numbers >= body_start(grid.top(), None))
-        except InputError:
-            continue
-        short.append((name, grid))
-        if rows >= RECORD_ROWS:
-            short = short[-1:]
-            break
+        with suppress(InputError):
+            if np.count_nonzero(grid.numbers >= body_start(grid.top(), None)) >= RECORD_ROWS:
+                return name, grid
+            short.append((name, grid))
     if not short:
         raise InputError(f"No sheet holds rows of numbers; they are {listed(map(repr, names))}.")
-    name, grid = max(short, key=lambda sheet: len(sheet[1].numbers))
-    table = _read_sheet(grid, options)
-    if others := [repr(other) for other in names if other != name]:
-        note = f'Read the sheet {name!r}, and not {listed(others)}: choose another with sheet="NAME".'
-        return replace(table, notes=(note, *table.notes))
-    return table
+    return max(short, key=lambda sheet: len(sheet[1].numbers))
 
 
 def _grid(book: Any, name: str) -> Grid:
     sheet = book.get_sheet_by_name(name)
-    rows = [[repr(cell) if type(cell) is float else _text(cell) for cell in row] for row in sheet.to_python()]
+    rows = [
+        [repr(cell).removesuffix(".0") if type(cell) is float else _text(cell) for cell in row]
+        for row in sheet.to_python()
+    ]
     numbers = np.arange(len(rows)) + (sheet.start or (0, 0))[0] + 1
     return Grid.of(pa.array(rows, pa.list_(pa.string())), numbers).without_blanks()
 
@@ -60,14 +69,3 @@ def _text(cell: Any) -> str:
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     return str(cell)
-
-
-def _read_sheet(grid: Grid, options: Format) -> Table:
-    top = grid.top()
-    start = body_start(top, options.header)
-    above = [
-        row._replace(cells=[name.removesuffix(".0") for name in row.cells])
-        for row in top
-        if row.number < start
-    ]
-    return tabulate(above, grid.where(grid.numbers >= start), options)

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.data.dataset import MAX_SAMPLES
 from workbench.data.options import Format
 from workbench.data.roles import is_time_label
-from workbench.data.table import Column, Table, check_shape, counted, listed
+from workbench.data.table import ChoiceNeeded, Column, Parts, Table, check_shape, listed
 from workbench.errors import InputError
 
 MAX_NUMBERS = 10 * MAX_SAMPLES
@@ -25,14 +25,6 @@ class Unreadable:
     """Stands for a variable of a kind that cannot be read, and says what it is."""
 
     reason: str
-
-
-class ChoiceNeeded(InputError):
-    """The file holds several records. `variables` are the names to choose from."""
-
-    def __init__(self, message: str, variables: tuple[str, ...] = ()) -> None:
-        super().__init__(message)
-        self.variables = variables
 
 
 Runs = list[np.ndarray]  # each of shape (samples, columns)
@@ -76,7 +68,8 @@ def read_variables(variables: Any, options: Format) -> Table:
         c for name, title in zip(chosen, titles, strict=True) for c in _columns(title, arrays[name], leaves)
     ]
     runs = np.repeat(np.arange(len(lengths)), lengths) if len(lengths) > 1 else None
-    return Table(tuple(columns), np.arange(sum(lengths)) + 1, tuple(notes), runs, step)
+    parts = _parts(arrays, chosen)
+    return Table(tuple(columns), np.arange(sum(lengths)) + 1, tuple(notes), runs, step, parts)
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -105,10 +98,22 @@ def _lengths(runs: Runs) -> tuple[int, ...]:
 def _numeric(value: Any) -> np.ndarray | None:
     try:
         array = np.asarray(value)
-        array = array.astype(float) if isinstance(value, list) and array.dtype.kind == "O" else array
+        if isinstance(value, list) and array.dtype.kind in "OU" and all(map(_is_scalar, array.flat)):
+            import pandas as pd
+
+            array = (
+                pd.to_numeric(array.ravel().astype(object), errors="coerce")
+                .astype(float)
+                .reshape(array.shape)
+            )
+            return array.squeeze() if np.isfinite(array).mean() > 0.5 else None
     except (ValueError, TypeError):
         return None
     return array.squeeze() if array.dtype.kind in "biufcmM" else None
+
+
+def _is_scalar(item: Any) -> bool:
+    return item is None or isinstance(item, str | int | float)
 
 
 def _runs(value: Any) -> Runs:
@@ -143,7 +148,7 @@ def _chosen(arrays: dict[str, Runs], leaves: dict[str, Any], options: Format) ->
             [wanted] if wanted in arrays else inside or [name for name in arrays if _field(name) == wanted]
         )
         if not found or (len(found) > 1 and not inside):
-            raise ChoiceNeeded(f"It holds no single record called {wanted!r}. {_menu(arrays)}", tuple(arrays))
+            raise _choice_needed(f"It holds no single record called {wanted!r}.", arrays)
         chosen += found
     return list(dict.fromkeys(chosen))
 
@@ -158,18 +163,21 @@ def _only_record(arrays: dict[str, Runs], leaves: dict[str, Any], clocks: list[s
     matrices = [name for name in measured if arrays[name][0].shape[1] > 1]
     # Two matrices of one length are seldom one state: more often a record and its derivative, or two records.
     if len({_lengths(arrays[name]) for name in measured}) > 1 or len(matrices) > 1:
-        raise ChoiceNeeded(f"It holds more than one record. {_menu(arrays)}", tuple(arrays))
+        raise _choice_needed("It holds more than one record.", arrays)
     return measured
 
 
-def _menu(arrays: dict[str, Runs]) -> str:
+def _parts(arrays: dict[str, Runs], chosen: list[str]) -> Parts:
+    return Parts("variable", tuple(arrays), tuple(chosen), tuple(map(_lengths, arrays.values())))
+
+
+def _choice_needed(reason: str, arrays: dict[str, Runs]) -> ChoiceNeeded:
     def described(name: str, runs: Runs) -> str:
         several = f"{len(runs)} runs of " if len(runs) > 1 else ""
         return f"{name} ({several}{len(runs[0]):,} x {runs[0].shape[1]})"
 
-    return (
-        f'Name one or more with variable="NAME": {listed((described(*item) for item in arrays.items()), 30)}.'
-    )
+    menu = listed((described(*item) for item in arrays.items()), 30)
+    return ChoiceNeeded(f'{reason} Name one or more with variable="NAME": {menu}.', _parts(arrays, []))
 
 
 def _clock_for(arrays: dict[str, Runs], chosen: list[str], clocks: list[str]) -> list[str]:
@@ -183,7 +191,7 @@ def _clock_for(arrays: dict[str, Runs], chosen: list[str], clocks: list[str]) ->
     shared = {name: len(words & set(re.findall(r"[^\W\d_]+|\d+", name))) for name in fitting}
     best = [name for name in fitting if shared[name] == max(shared.values())]
     if any(not np.array_equal(arrays[name][0], arrays[best[0]][0]) for name in best[1:]):
-        raise ChoiceNeeded(f"Either of {listed(best)} may hold the times. {_menu(arrays)}", tuple(arrays))
+        raise _choice_needed(f"Either of {listed(best)} may hold the times.", arrays)
     return best[:1]
 
 
@@ -194,9 +202,7 @@ def _with_shared_clock(arrays: dict[str, Runs], chosen: list[str], clocks: list[
         clock := _clock_for(arrays, measured, [name for name in chosen if name in clocks])
     ):
         return clock + measured
-    raise ChoiceNeeded(
-        f"{listed(chosen)} differ in length, so they are not one record. {_menu(arrays)}", tuple(arrays)
-    )
+    raise _choice_needed(f"{listed(chosen)} differ in length, so they are not one record.", arrays)
 
 
 def _stated_step(leaves: dict[str, Any]) -> tuple[float | None, list[str]]:

@@ -1,0 +1,172 @@
+"""`workbench fit FILE`: equations and a verdict in the terminal."""
+
+import argparse
+import json
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.app.reader_options import add_reader_options, as_flags, reader_options
+from workbench.errors import InputError
+
+if TYPE_CHECKING:
+    from workbench.dynamics.library import Library
+    from workbench.fitting.model import Model
+
+# The heavy imports wait for `run`, so that --help and the other subcommands start at once.
+_METHODS = ("automatic", "stlsq", "lasso", "entropic", "delay")
+_OUTPUTS = {
+    "latex": "the equations, for a paper",
+    "python": "a function for solve_ivp",
+    "coefficients": "a row for each term, as CSV",
+    "simulation": "the model run along the data, as CSV",
+    "report": "plots, equations and verdict in one HTML page",
+    "save": "the model, for wb.reopen or the dashboard",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="measurements; or a saved model, to print or export it")
+    parser.add_argument("--json", action="store_true", help="print the equations, verdict and notes as JSON")
+    add_reader_options(parser)
+
+    add = parser.add_argument_group("method").add_argument
+    add("--method", choices=_METHODS, help="default: automatic")
+    add("--threshold", type=float, help="STLSQ's threshold, in the data's own units")
+    add(
+        "--set", action="append", metavar="NAME=VALUE", help="any other setting of the method, such as seed=1"
+    )
+
+    add = parser.add_argument_group("library", "By default the method chooses the terms.").add_argument
+    terms: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "TERM"}
+    add("--degree", type=int, help="the highest total degree of a term")
+    add("--max-power", type=int, metavar="POWER", help="the highest power of each variable")
+    add("--trig", action="store_const", const=True, help="add the sine and cosine of each state")
+    add("--extra", **terms, help="terms of your own, such as 'sin(2*t)'")
+    add("--without", **terms, help="terms to leave out")
+    add(
+        "--library",
+        action="append",
+        metavar="NAME=VALUE",
+        help="any other setting, such as unknowns='{\"K\": 1}'",
+    )
+
+    add = parser.add_argument_group("files to write").add_argument
+    for name, description in _OUTPUTS.items():
+        add(f"--{name}", type=Path, metavar="PATH", help=description)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    outputs = {name: path for name in _OUTPUTS if (path := getattr(arguments, name))}
+    _check_outputs(outputs, Path(arguments.file))
+
+    from workbench.app.terminal import terminal_progress
+
+    with terminal_progress() as progress:
+        model = _reopened(arguments) or _fitted(arguments, progress)
+        verdict, notes = model.verdict, [as_flags(note) for note in model.notes]
+    if arguments.json:
+        print(
+            json.dumps(
+                {"equations": model.equations.text(None), "verdict": verdict, "notes": notes}, indent=2
+            )
+        )
+    else:
+        bullets = [
+            textwrap.fill(note, 100, initial_indent="  - ", subsequent_indent="    ") for note in notes
+        ]
+        print("\n".join([str(model), "", f"Verdict: {verdict}", *bullets]))
+    if outputs:
+        _write(model, outputs)
+    return 0
+
+
+def _check_outputs(outputs: dict[str, Path], source: Path) -> None:
+    """Before the fit, which may be long."""
+    taken = {source.resolve(): "the file being read"}
+    for name, path in outputs.items():
+        if path.resolve() in taken:
+            raise InputError(f"--{name} {path} would overwrite {taken[path.resolve()]}. Give another name.")
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            raise InputError(f"--{name} {path} must name a file in a folder that exists.")
+        taken[path.resolve()] = f"that of --{name}"
+
+
+def _reopened(arguments: argparse.Namespace) -> "Model | None":
+    from workbench.storage.archive import is_saved_file
+
+    if not is_saved_file(arguments.file):
+        return None
+    from workbench.storage.saving import Workspace, reopen
+
+    if reader_options(arguments) or _library(arguments) or _method(arguments):
+        raise InputError(
+            f"{arguments.file} is a saved result, which is not fitted again: give only files to write."
+        )
+    saved = reopen(arguments.file)
+    model = saved.model if isinstance(saved, Workspace) else saved
+    if model is None:
+        raise InputError(
+            f"{arguments.file} was saved before it had a model. Open it with: workbench {arguments.file}"
+        )
+    return model
+
+
+def _fitted(arguments: argparse.Namespace, progress: Any) -> "Model":
+    from workbench.data.loading import load
+    from workbench.methods.discovery import discover
+    from workbench.progress import Update
+
+    library, method = _library(arguments), _method(arguments)
+    progress(Update("Reading", 0.0))
+    try:
+        data = load(arguments.file, **reader_options(arguments))
+    except InputError as error:
+        raise InputError(as_flags(str(error))) from error
+    model = discover(data, library, method, progress=progress)
+    progress(Update("Testing the model", 1.0))
+    return model
+
+
+def _library(arguments: argparse.Namespace) -> "Library | None":
+    from workbench.storage.settings import library_from_json
+
+    flags = ("degree", "max_power", "trig", "extra", "without")
+    given = {name: value for name in flags if (value := getattr(arguments, name)) is not None}
+    return library_from_json(given | _settings(arguments.library) or None)
+
+
+def _method(arguments: argparse.Namespace) -> Any:
+    from workbench.storage.settings import method_from_json
+
+    settings = _settings(arguments.set) | (
+        {} if arguments.threshold is None else {"threshold": arguments.threshold}
+    )
+    if not (settings or arguments.method):
+        return None
+    name = arguments.method or ("stlsq" if "threshold" in settings else "automatic")
+    return method_from_json({"name": name, "settings": settings})
+
+
+def _settings(pairs: list[str] | None) -> dict[str, Any]:
+    """Each value is JSON, a Python constant such as True, or else a word."""
+    settings = {}
+    for pair in pairs or ():
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise InputError(f"Give a setting as NAME=VALUE, such as seed=1; got {pair!r}.")
+        try:
+            value = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        except ValueError:
+            value = text
+        settings[name.replace("-", "_")] = value
+    return settings
+
+
+def _write(model: "Model", outputs: dict[str, Path]) -> None:
+    from workbench.storage.exports import export
+    from workbench.storage.saving import save
+
+    for name, path in outputs.items():
+        print(f"Wrote {save(model, path) if name == 'save' else export(model, path, name)}", file=sys.stderr)

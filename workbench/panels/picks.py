@@ -1,0 +1,29 @@
+"""A row of names, each of which a click switches on or off."""
+
+import html
+from collections.abc import Callable, Collection, Sequence
+
+from workbench.panels import controls as ui
+from workbench.panels.clickable import Clickable
+
+
+class Picks(Clickable):
+    """Calls `pick` with the name that was clicked. The owner decides what follows, and calls `offer`."""
+
+    def __init__(self, pick: Callable[[str], object]) -> None:
+        super().__init__(lambda place: pick(self.names[int(place)]))
+        self.names: Sequence[str] = ()
+        self.chosen: Collection[str] = ()
+
+    def offer(self, title: str, hint: str, names: Sequence[str], chosen: Collection[str]) -> None:
+        self.names, self.chosen = names, chosen
+        buttons = "".join(
+            f'<button data-key="{place}" aria-pressed="{str(name in chosen).lower()}">{html.escape(name)}</button>'
+            for place, name in enumerate(names)
+        )
+        self.value = f'<div class="wb-chips wb-picks" title="{hint}"><b>{title}</b><p>{buttons}</p></div>'
+        ui.show(self, len(names) > 1)
+
+    def toggled(self, name: str) -> list[str]:
+        """What would be chosen after a click on `name`."""
+        return [other for other in self.names if (other in self.chosen) != (other == name)]

@@ -1,0 +1,66 @@
+// The browser's half of panels/upload.py.
+
+const PIECE = 4_000_000; // bytes: a Jupyter server drops the connection for a message over 10 MB
+
+function render({ model, el }) {
+  const anywhere = model.get("anywhere");
+  const zone = Object.assign(document.createElement("label"), { className: "wb-drop" });
+  const input = Object.assign(document.createElement("input"), { type: "file" });
+  const [title, hint] = ["b", "span"].map((tag) => document.createElement(tag));
+  zone.append(input, title, hint);
+  if (anywhere) el.classList.add("wb-hidden");
+  else el.append(zone);
+  let [file, transfer] = [null, null];
+
+  function rest() {
+    title.textContent = model.get("caption") || "Drop a file, or click to choose";
+    hint.textContent = model.get("caption") ? "Drop another, or click to choose" : "CSV, text, Excel, NumPy, MATLAB or a saved workspace";
+  }
+
+  const post = (...buffers) => model.send({ transfer, name: file.name, size: file.size }, undefined, buffers);
+
+  function start(chosen) {
+    if (!chosen) return;
+    [file, transfer] = [chosen, Math.random()];
+    post();
+  }
+
+  async function answer(message) {
+    if (message.transfer !== transfer) return;
+    if (message.finished) return rest();
+    title.textContent = file.name;
+    hint.textContent = `Uploading: ${Math.round((100 * message.from) / file.size)}%`;
+    try {
+      const piece = await file.slice(message.from, message.from + PIECE).arrayBuffer();
+      if (message.transfer === transfer) post(piece);
+    } catch {
+      hint.textContent = "The browser could not read it. Choose a file, not a folder.";
+    }
+  }
+
+  // The element is not yet in the page here, so the document listens and each event looks for the panel.
+  function drag(event) {
+    const area = anywhere ? el.closest(".wb-root") : zone;
+    if (event.defaultPrevented || !area?.contains(event.target) || !event.dataTransfer.types.includes("Files")) return;
+    if (anywhere && event.target.closest(".wb-drop")) return;
+    event.preventDefault();
+    event.stopPropagation();
+    area.classList.toggle("wb-dragging", event.type === "dragover");
+    if (event.type === "drop") start(event.dataTransfer.files[0]);
+  }
+
+  input.onchange = () => {
+    start(input.files[0]);
+    input.value = ""; // so that the same file can be chosen again, once mended
+  };
+  const closing = new AbortController();
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    document.addEventListener(type, drag, { capture: true, signal: closing.signal });
+  }
+  model.on("msg:custom", answer);
+  model.on("change:caption", rest);
+  rest();
+  return () => closing.abort();
+}
+
+export default { render };

@@ -1,0 +1,19 @@
+"""The figures with which a report shows why a method chose as it did."""
+
+import plotly.graph_objects as go
+
+from workbench.fitting.model import Model
+from workbench.fitting.path import PathEvidence
+from workbench.methods.entropic.evidence import EntropicEvidence
+from workbench.plots.entropic import search_figure
+from workbench.plots.threshold import path_figure
+
+
+def evidence_figures(model: Model) -> dict[str, go.Figure]:
+    match model.evidence:
+        case PathEvidence() as evidence:
+            knob = model.method.knob
+            return {f"{knob.capitalize()} path": path_figure(evidence.path, evidence.value, knob)}
+        case EntropicEvidence(steps=steps):
+            return {f"The search for {name}′": search_figure(model, name) for name in steps if steps[name]}
+    return {}

@@ -1,0 +1,55 @@
+"""The plots, equations and verdict of a model as one HTML page that needs no network."""
+
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from workbench.data.dataset import Dataset
+from workbench.fitting.model import Model
+from workbench.plots.trajectories import attractor_figure, forecast_figure, time_figure
+from workbench.plots.typesetting import comparison_html, equations_html
+from workbench.storage.code import python_code
+from workbench.storage.evidence_figures import evidence_figures
+from workbench.storage.latex import latex
+from workbench.storage.settings import to_json
+from workbench.studies.rollout import roll_out
+
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader("workbench.storage"), autoescape=True, trim_blocks=True
+)
+
+
+def report(model: Model, data: Dataset) -> str:
+    """`data` is the fitted record. If it carries its truth, the terms are marked against it."""
+    rollout = roll_out(model, data)
+    known = data.truth is not None and set(model.names) == set(data.truth.equations.names)
+    comparison = model.compare(data) if known else None
+    figures = {
+        "Data and model" if data.truth is None else "True and recovered": attractor_figure(rollout),
+        "Forecast": forecast_figure(rollout),
+        **evidence_figures(model),
+        "The record": time_figure(data),
+    }
+    return _PAGES.get_template("report.html").render(
+        model=model,
+        data=data,
+        equations=equations_html(model.equations, comparison),
+        key=comparison_html(comparison) if comparison else "",
+        outcome=rollout.reason,
+        figures={title: figure.to_json() for title, figure in figures.items()},  # which escapes < and /
+        settings={type(given).__name__: _settings(given) for given in (model.method, model.library) if given},
+        listings={"LaTeX": latex(model), "Python": python_code(model)},
+        release=version("attractor-workbench"),
+        typesetting=(files("workbench.plots") / "typesetting.css").read_text("utf-8"),
+        plotly=get_plotlyjs(),
+    )
+
+
+def _settings(given: Any) -> str:
+    values = to_json(given)
+    if not isinstance(values, dict):
+        return ""
+    return ", ".join(f"{name} = {value}" for name, value in values.items() if value not in (None, [], {}))

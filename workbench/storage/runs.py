@@ -1,0 +1,29 @@
+"""The stretches of a record along which an exported model is run."""
+
+import numpy as np
+
+from workbench.data.dataset import Dataset
+from workbench.fitting.model import Model
+from workbench.fitting.record import prepare
+
+
+def stretches(model: Model) -> Dataset:
+    """The model's full state along its own record, in continuous runs with no value missing."""
+    return prepare(model.encode(model.data)).data
+
+
+def first_stretch(model: Model) -> Dataset:
+    states = stretches(model)
+    return states.replace(runs=states.runs[:1])
+
+
+def simulated(model: Model) -> Dataset:
+    """The model run freely along each stretch from its first sample. After a blow-up, values are missing."""
+    states = stretches(model)
+    paths, notes = np.full(states.x.shape, np.nan), []
+    for rows in states.runs:
+        inputs = states.u[rows] if model.equations.input_names else None
+        run = model.simulate(states.x[rows.start], states.t[rows], inputs)
+        paths[rows][: len(run.t)] = run.x
+        notes += filter(None, [run.reason])
+    return states.replace(x=paths, dx=None, notes=notes)

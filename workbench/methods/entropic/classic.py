@@ -144,9 +144,11 @@ class ClassicSearch:
         return self.run_test(self.scores.unconditional_test)
 
     def run_test(self, test: ShuffleTest) -> tuple[float, Floats]:
-        """The tolerance, which is the α-quantile of the shuffled values unless it is given, and those values."""
+        """The tolerance and the shuffled values. Unless it is given, it is their α-quantile, but not below 0."""
         shuffled, given = test.values(self.settings.shuffles, self.tick), self.settings.tolerance
-        return float(np.quantile(shuffled, self.settings.alpha) if given is None else given), shuffled
+        return max(
+            0.0, float(np.quantile(shuffled, self.settings.alpha) if given is None else given)
+        ), shuffled
 
     def worth(self, trial: Trial) -> str:
         return _against(trial.information[trial.term], trial.tolerance)

@@ -15,7 +15,8 @@ from workbench.methods.entropic.classic import ClassicSearch, Trial
 from workbench.methods.entropic.evidence import Stage
 from workbench.methods.entropic.projections import Terms
 
-RESIDUAL_SHARE = 0.25  # of the nats that Gaussian residuals would imply: only a large fall counts
+LARGE_FALL = 0.1  # in the log residual: any term at all lowers it a little
+RESIDUAL_SHARE = 0.25  # of the nats that such a fall implies, so that the estimator usually has the last word
 SHORTLIST = 10  # terms: more than an equation usually has
 SMALLEST_SWAP_GAIN = 1e-3  # in the log residual
 MOST_OFFERED = 100  # in a larger library, only the terms that lower the residual most are scored
@@ -95,10 +96,9 @@ class ImprovedSearch(ClassicSearch):
         return self.at_least_fall(super().remaining(terms), terms, self.allowed)
 
     def at_least_fall(self, nats: float, fewer: Terms, more: Terms) -> float:
-        if not self.trust_residual:
-            return nats
         log_residual = self.scores.projections.log_residual
-        return max(nats, RESIDUAL_SHARE * (log_residual(fewer) - log_residual(more)))
+        fall = log_residual(fewer) - log_residual(more)
+        return max(nats, RESIDUAL_SHARE * fall) if self.trust_residual and fall > LARGE_FALL else nats
 
     def offered(self, terms: Terms) -> list[int]:
         return sorted(self.scores.projections.best_additions(terms, self.allowed - terms, MOST_OFFERED))

@@ -13,7 +13,7 @@ from workbench.dynamics.parsing import parse_term
 from workbench.errors import InputError, check_choice, check_count, check_number
 from workbench.fitting.derivatives import WIDTHS
 from workbench.fitting.model import Model
-from workbench.fitting.rows import DERIVATIVES, Rows, regression_rows
+from workbench.fitting.rows import DERIVATIVES, WINDOWS_PER_HALF_WIDTH, Rows, regression_rows
 from workbench.methods.entropic.classic import ClassicSearch
 from workbench.methods.entropic.evidence import EntropicEvidence
 from workbench.methods.entropic.improved import ImprovedSearch
@@ -150,35 +150,34 @@ class EntropicRegression:
         rows_key = (library, derivative, despike, self.width)
         scores_key = (self.mode, self._estimator(), self.points, self.seed)
         known = previous.evidence.cache if previous and previous.evidence else None
-        if known and known.rows_key == rows_key:
+        if known and known.rows_key == rows_key and len(known.rows.targets) >= self._fewest_points():
             if known.scores_key == scores_key:
                 return known
             rows = known.rows
         else:
             progress(Update("Estimating derivatives", 0.0))
             candidates = library.candidates(data.names, data.input_names)
-            self._check_record(data, candidates)
-            rows = regression_rows(data, candidates, derivative, despike=despike, width=self.width)
-        self._check_rows(
-            len(rows.targets), rows.candidates, f"{len(data):,} samples give {len(rows.targets):,} rows"
-        )
+            rows = self._rows(data, candidates, derivative, despike)
         return Work(rows_key, rows, scores_key, self._scores(rows, progress))
 
-    def _check_record(self, data: Dataset, candidates: Candidates) -> None:
-        self._check_rows(len(data), candidates, f"the record has {len(data):,}")
+    def _rows(self, data: Dataset, candidates: Candidates, derivative: str, despike: bool) -> Rows:
+        terms = int(candidates.allowed.sum(axis=1).max())
+        needed = max(self._fewest_points(), terms + SPARE_ROWS)
+        need = f"entropic regression on {terms:,} terms needs {needed:,}. Give a longer record"
+        need += ", or a smaller library." if needed > self._fewest_points() else "."
+        if len(data) < needed:
+            raise InputError(f"Too few samples: the record has {len(data):,}, and {need}")
         for name, column in zip(data.names, data.x.T, strict=True):
             if np.fmin.reduce(column) == np.fmax.reduce(column):
                 raise InputError(f"{name} is constant, so it holds no information: leave that column out.")
-
-    def _check_rows(self, rows: int, candidates: Candidates, found: str) -> None:
-        terms = int(candidates.allowed.sum(axis=1).max())
-        needed = max(self._fewest_points(), terms + SPARE_ROWS)
-        if rows < needed:
-            raise InputError(
-                f"Too few samples: {found}, and entropic regression on {terms:,} terms needs {needed:,}. "
-                "Give a longer record"
-                + (", or a smaller library." if needed > self._fewest_points() else ".")
-            )
+        rows = regression_rows(data, candidates, derivative, despike=despike, width=self.width)
+        if len(rows.targets) < needed and derivative == "weak" and self.width is None:
+            # A slow signal gets few, wide windows. Narrower ones give about twice the rows needed.
+            width = max(WIDTHS[0], WINDOWS_PER_HALF_WIDTH * len(data) // needed)
+            rows = regression_rows(data, candidates, derivative, despike=despike, width=width)
+        if len(rows.targets) < needed:
+            raise InputError(f"Too few samples: {len(data):,} give {len(rows.targets):,} rows, and {need}")
+        return rows
 
     def _scores(self, rows: Rows, progress: Progress) -> list[Scores]:
         rng, estimator = np.random.default_rng(self.seed), self._estimator()

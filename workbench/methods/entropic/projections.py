@@ -1,6 +1,9 @@
 """V(s) = Φₛ Φₛ⁺ y, the least-squares fit of one derivative on a set of terms, plain or robust."""
 
 import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,6 +12,7 @@ from workbench.fitting.noise import SD_PER_MEDIAN
 from workbench.fitting.regression import DEPENDENT, Regression, blocks, factor_blocks
 
 Terms = frozenset[int]
+T = TypeVar("T")
 
 CAUCHY_WIDTH = 2.385  # residual deviations: 95% as efficient as least squares when the noise is Gaussian
 REWEIGHTINGS = 8
@@ -16,26 +20,37 @@ REWEIGHTED_ROWS = 4_000  # enough to tell a typical residual from a wild one
 RIDGE = 3e-7  # on unit columns: keeps a library with dependent terms invertible
 
 
+def remembered(method: Callable[..., T]) -> Callable[..., T]:
+    """Keep a method's results in its object's `_memory`. `functools.cache` would keep the object for good."""
+
+    @wraps(method)
+    def recall(self: Any, *arguments: object) -> T:
+        key = (method.__name__, *arguments)
+        if key not in self._memory:
+            self._memory[key] = method(self, *arguments)
+        return self._memory[key]
+
+    return recall
+
+
 class Projections:
     """Fits of one target on any set of columns, each worked out once from the factored rows."""
 
     def __init__(self, regression: Regression, target: int, floor: float) -> None:
         self.regression, self.target, self.floor = regression, target, floor
-        self._fits: dict[Terms, Floats] = {}
-        self._log_residuals: dict[Terms, float] = {}
+        self._memory: dict[tuple[object, ...], Any] = {}
 
+    @remembered
     def coefficients(self, terms: Terms) -> Floats:
-        if terms not in self._fits:
-            self._fits[terms] = self.regression.solve(self.target, _indices(terms))
-        return self._fits[terms]
+        return self.regression.solve(self.target, _indices(terms))
 
+    @remembered
     def log_residual(self, terms: Terms) -> float:
         """The log of the root-mean-square residual, which the floor keeps from falling without limit."""
-        if terms not in self._log_residuals:
-            misfit = self.regression.misfit(self.coefficients(terms)[None])[self.target]
-            self._log_residuals[terms] = math.log(misfit / self.regression.samples + self.floor**2) / 2
-        return self._log_residuals[terms]
+        misfit = self.regression.misfit(self.coefficients(terms)[None])[self.target]
+        return math.log(misfit / self.regression.samples + self.floor**2) / 2
 
+    @remembered
     def best_additions(self, terms: Terms, others: Terms, count: int) -> list[int]:
         """Those of `others` that would each lower the residual most, best first."""
         triangle, offered = self.regression.triangle, _indices(others)
@@ -46,6 +61,7 @@ class Projections:
         )
         return offered[np.argsort(-falls, kind="stable")[:count]].tolist()
 
+    @remembered
     def shortlist(self, terms: Terms, kept: Terms, count: int) -> Terms:
         """`kept` and `count` more, by dropping whichever term least raises the residual, again and again."""
         columns = _indices(terms)
@@ -54,15 +70,14 @@ class Projections:
         # Coefficient j is duals[j] @ target, and dropping term j projects its dual out of the others.
         duals = np.linalg.inv(triangle)
         target = self.regression.projected[:, self.target] @ basis[: -len(columns)]
-        droppable = ~np.isin(columns, list(kept))
-        while droppable.sum() > count:
-            lengths = (duals**2).sum(axis=1)
-            weakest = np.argmin(np.where(droppable, (duals @ target) ** 2 / lengths, np.inf))
-            duals -= np.outer(duals @ duals[weakest] / lengths[weakest], duals[weakest])
-            duals, columns, droppable = (
-                np.delete(part, weakest, axis=0) for part in (duals, columns, droppable)
-            )
-        return frozenset(columns.tolist())
+        held, droppable = np.ones(len(columns), dtype=bool), ~np.isin(columns, list(kept))
+        for _ in range(droppable.sum() - count):
+            offered = np.flatnonzero(held & droppable)
+            rises = (duals[offered] @ target) ** 2 / (duals[offered] ** 2).sum(axis=1)
+            weakest = offered[np.argmin(rises)]
+            dual, held[weakest] = duals[weakest] / np.linalg.norm(duals[weakest]), False
+            duals -= np.outer(duals @ dual, dual)
+        return frozenset(columns[held].tolist())
 
 
 def robust_regression(theta: Floats, y: Floats, terms: Terms, floor: float) -> Regression:

@@ -4,12 +4,13 @@ None of it depends on the tolerance, so each value is remembered and a new α on
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from workbench.arrays import Floats
 from workbench.methods.entropic.information import ROUNDING, Estimator
-from workbench.methods.entropic.projections import Projections, Terms
+from workbench.methods.entropic.projections import Projections, Terms, remembered
 
 Tick = Callable[[], None]  # called between estimates, so that long work can be stopped
 
@@ -44,7 +45,7 @@ class Scores:
         self._flat = ROUNDING * np.abs(y).max()
         self.unconditional_test = ShuffleTest(estimator, self._y, self._y, None, seed)
         self._information: dict[tuple[Terms, Terms], float] = {}
-        self._tests: dict[tuple[Terms, int], ShuffleTest] = {}
+        self._memory: dict[tuple[object, ...], Any] = {}
 
     def held(self, terms: Terms) -> float:
         """I(y; V(s))."""
@@ -54,16 +55,13 @@ class Scores:
         """I(y; V(s + i) | V(s)) for each pair of s and i."""
         return self._estimates([(terms | {term}, terms) for terms, term in changes], tick)
 
+    @remembered
     def conditional_test(self, terms: Terms, term: int) -> ShuffleTest:
         """The paper's test of one term: y and V(s) stay as they are, and V(s + i) is shuffled."""
-        if (terms, term) not in self._tests:
-            fit = self._variable(terms | {term})
-            shuffled = self._y if fit is None else fit
-            self._tests[terms, term] = ShuffleTest(
-                self.estimator, self._y, shuffled, self._variable(terms), self._seed
-            )
-        return self._tests[terms, term]
+        fit, given = self._variable(terms | {term}), self._variable(terms)
+        return ShuffleTest(self.estimator, self._y, self._y if fit is None else fit, given, self._seed)
 
+    @remembered
     def offset_information(self, terms: Terms, constant: int) -> float:
         """How far the constant lowers the entropy of |y - V|. Mutual information cannot see an offset."""
         without, with_it = (self._raw_y - self._fit(s) for s in (terms - {constant}, terms | {constant}))
@@ -77,7 +75,8 @@ class Scores:
                 # Every pair of a step shares one of its two fits with the pair before.
                 variables = {s: variables[s] if s in variables else self._variable(s) for s in pair}
                 fit, given = (variables[s] for s in pair)
-                self._information[pair] = 0.0 if fit is None else self.estimator(self._y, fit, given)
+                same = fit is not None and given is not None and np.ptp(fit - given) <= self._flat
+                self._information[pair] = 0.0 if fit is None or same else self.estimator(self._y, fit, given)
         return [self._information[pair] for pair in pairs]
 
     def _fit(self, terms: Terms) -> Floats:

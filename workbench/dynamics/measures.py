@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.arrays import Floats
+from workbench.arrays import Floats, Ints
 
 SEGMENTS = 8  # of Welch's method, before overlap: enough averaging to tell a line from a broad band
 SHORTEST_SEGMENT, LONGEST_SEGMENT = 256, 16_384
@@ -23,19 +23,19 @@ def poincare_section(x: Floats, variable: int, level: float, margin: float = 0.0
     return (1 - share) * x[before] + share * x[before + 1]
 
 
+def peak_rows(y: Floats, prominence: float = 0.0) -> Ints:
+    """Where a series has a peak that stands `prominence` above the dips on both sides."""
+    if not prominence:
+        return 1 + np.flatnonzero((y[1:-1] > y[:-2]) & (y[1:-1] >= y[2:]))
+    from scipy.signal import find_peaks
+
+    # The window bounds the search for dips, which is otherwise quadratic in a decaying series.
+    return find_peaks(y, prominence=prominence, wlen=max(3, 4 * int(len(y) / max(cycles(y), 1.0))))[0]
+
+
 def maxima(y: Floats, prominence: float = 0.0) -> Floats:
-    """The height of each peak of an evenly sampled series, from a parabola through its three samples.
-
-    A peak must stand `prominence` above the dips on both sides.
-    """
-    if prominence:
-        from scipy.signal import find_peaks
-
-        # The window bounds the search for dips, which is otherwise quadratic in a decaying series.
-        window = max(3, 4 * int(len(y) / max(cycles(y), 1.0)))
-        peaks = find_peaks(y, prominence=prominence, wlen=window)[0]
-    else:
-        peaks = 1 + np.flatnonzero((y[1:-1] > y[:-2]) & (y[1:-1] >= y[2:]))
+    """The height of each peak of an evenly sampled series, from a parabola through its three samples."""
+    peaks = peak_rows(y, prominence)
     slope, bend = (y[peaks + 1] - y[peaks - 1]) / 2, 2 * y[peaks] - y[peaks - 1] - y[peaks + 1]
     return y[peaks] + slope * np.divide(slope, 2 * bend, out=np.zeros(len(peaks)), where=bend > 0)
 

@@ -1,0 +1,96 @@
+"""The panel that asks whether the model has the same attractor."""
+
+import html
+from typing import Any
+
+from workbench.data.dataset import Dataset
+from workbench.fitting.model import Model
+from workbench.panels import controls as ui
+from workbench.panels.panel import Panel
+from workbench.panels.plot import Plot
+from workbench.plots import long_run
+from workbench.progress import Progress
+from workbench.studies.attractor import AttractorComparison, compare_attractors
+
+PLOTS = {
+    "Return map": (
+        "Each peak against the last. Chaos draws a curve, a cycle a few points.",
+        long_run.return_map_figure,
+    ),
+    "Poincaré section": ("Where the path rises through the variable's mean.", long_run.section_figure),
+    "Spectrum": ("Chaos spreads its power between the lines.", long_run.spectrum_figure),
+    "Histogram": ("How much time the path spends at each value.", long_run.histogram_figure),
+}
+
+
+class AttractorPanel(Panel):
+    """A model's long run against the truth's, or against the data. `result` holds the comparison.
+
+    Parameters
+    ----------
+    source
+        A model, or a workbench or method panel to follow.
+    data
+        With a model: the simulated record that carries its truth.
+    """
+
+    def __init__(self, source: Any, data: Dataset | None = None, *, embedded: bool = False) -> None:
+        super().__init__(embedded=embedded)
+        self._source, self._data = source, data
+        self.latest: AttractorComparison | None = None
+        self.variable = ui.choice("Seen through", "The variable in the table and the plots.", {"": None})
+        self.summary = ui.markup("", "wb-answer")
+        self.plots = {title: Plot(height=250, name=title.split()[-1].lower()) for title in PLOTS}
+        hint = "No forecast of chaos lasts, so the model is also judged by its long run."
+        self.controls.children = [self.variable]
+        self.evidence.children = [
+            ui.card("Is it the same attractor?", hint, self.summary, wide=True),
+            *(ui.card(title, PLOTS[title][0], plot) for title, plot in self.plots.items()),
+        ]
+        self.watch(self._draw, self.variable)
+        if not embedded:
+            self.add_class("wb-study")
+            if not isinstance(source, Model):
+                source.listeners.append(self.refresh)
+            self.attempt(self.refresh)
+
+    @property
+    def result(self) -> AttractorComparison | None:
+        """The comparison on the screen, once the work in hand is done."""
+        self.wait()
+        return self.latest
+
+    def refresh(self) -> None:
+        source = self._source
+        model, data = (
+            (source, self._data) if isinstance(source, Model) else (source.latest, source.latest_data)
+        )
+        if model is None:
+            self.worker.cancel("There is no model yet.")
+            return
+
+        def work(progress: Progress) -> AttractorComparison:
+            return compare_attractors(model, data, progress=progress)
+
+        self.worker.submit(work, self._take, stage="Following the model")
+
+    def _take(self, comparison: AttractorComparison) -> None:
+        before, self.latest = self.latest, comparison
+        chosen = (
+            before is not None and before.names == comparison.names and self.variable.value != before.clearest
+        )
+        if not chosen:
+            with self.quietly():
+                self.variable.options = list(zip(comparison.labels, comparison.names, strict=True))
+                self.variable.value = comparison.clearest
+        self._draw()
+
+    def _draw(self) -> None:
+        if (comparison := self.latest) is None:
+            return
+        variable, tone = self.variable.value, "wb-supported" if comparison.same else "wb-unsupported"
+        notes = "".join(f'<p class="wb-waiting">{html.escape(note)}</p>' for note in comparison.notes)
+        answer = f'<p class="wb-verdict {tone}">{html.escape(comparison.summary)}</p>'
+        self.summary.value = f"<div>{answer}{notes}</div>{comparison.table(variable).html()}"
+        for title, plot in self.plots.items():
+            plot.figure = PLOTS[title][1](comparison, variable)

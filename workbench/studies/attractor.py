@@ -1,0 +1,280 @@
+"""Is it the same attractor? Chaos ends every forecast, so a model is also judged by what it does in the long run."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from workbench.arrays import Floats
+from workbench.data.dataset import Dataset
+from workbench.dynamics import measures
+from workbench.dynamics.lyapunov import STANDARD_ERRORS
+from workbench.errors import InputError, check_choice
+from workbench.fitting.model import Model
+from workbench.progress import Progress, Update, silent
+from workbench.studies.orbits import SAMPLES_PER_CYCLE, Orbit, Sampling
+from workbench.studies.tables import Table
+
+CLOSE = 0.1  # a difference under this share, beyond sampling error, is hard to see in a plot
+PROMINENCE = 0.1  # standard deviations by which a peak must stand out,
+PROMINENCE_IN_NOISE = 3.0  # and in those of the noise before smoothing
+DELAY = 1 / 6  # of a cycle, between the copies that stand in for variables with no sensor
+BLOCKS = 8  # stretches whose scatter gives a statistic's sampling error
+BINS = 40
+MOTIONS = {
+    "chaotic": "chaotic",
+    "regular": "periodic or quasi-periodic",
+    "settling": "settles down",
+    "unbounded": "the run breaks off",
+}
+STATISTICS = ("Mean of {}", "Spread of {}", "Time between peaks of {}", "Spread of the peaks of {}")
+
+
+@dataclass(frozen=True)
+class Check:
+    """One measure of both attractors, as text. `agrees` is None where only one side has it."""
+
+    measure: str
+    reference: str
+    recovered: str
+    agrees: bool | None
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """What one orbit looks like through one variable.
+
+    Attributes
+    ----------
+    section
+        Two other coordinates at each rise of the variable through the reference's mean.
+    returns
+        Each maximum beside the next.
+    shares
+        The histogram, as the share of time spent between each two `edges`.
+    """
+
+    section: Floats
+    returns: Floats
+    frequencies: Floats
+    power: Floats
+    edges: Floats
+    shares: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AttractorComparison:
+    """A model's long run beside the truth's, if that is `known`, or else beside the data.
+
+    Only `names`, the variables that were measured, are compared.
+    """
+
+    names: tuple[str, ...]
+    labels: tuple[str, ...]
+    reference: Orbit
+    recovered: Orbit
+    known: bool
+    sampling: Sampling
+    notes: tuple[str, ...]
+
+    @property
+    def same(self) -> bool:
+        """Whether the run stays bounded and every measure of every variable agrees."""
+        return not self.recovered.reason and not self._differences
+
+    @property
+    def summary(self) -> str:
+        thing = "attractor" if self.sampling.steady else "motion"
+        if self.recovered.reason:
+            return f"Not the same {thing}. {self.recovered.reason}"
+        if self.same:
+            return f"The same {thing}, by every measure here."
+        first, *others = (measure[0].lower() + measure[1:] for measure in self._differences)
+        more = f" and in {len(others)} more measure{'s' * (len(others) > 1)}" if others else ""
+        return f"Not the same {thing}: they differ in the {first}{more}."
+
+    @cached_property
+    def clearest(self) -> str:
+        """The variable whose return map is nearest to a single curve."""
+        chaotic = self.recovered.lyapunov is not None and self.recovered.lyapunov.motion == "chaotic"
+        cleanest = self.recovered if chaotic and not self.known else self.reference
+
+        def roughness(name: str) -> float:
+            pairs = self._returns(cleanest, self.names.index(name))
+            if len(pairs) < BLOCKS or not np.ptp(pairs[:, 1]):
+                return math.inf
+            return float(np.abs(np.diff(pairs[pairs[:, 0].argsort(), 1])).mean() / pairs[:, 1].std())
+
+        return min(self.names, key=roughness)
+
+    def checks(self, variable: str | None = None) -> tuple[Check, ...]:
+        """The kind of motion, the exponent, and the statistics of one variable."""
+        return (*self._motion_checks(), *self._statistic_checks(self._column(variable)))
+
+    def table(self, variable: str | None = None) -> Table:
+        words = {True: "✓ agree", False: "✕ differ", None: ""}
+        rows = [(c.measure, c.reference, c.recovered, words[c.agrees]) for c in self.checks(variable)]
+        return Table(("", "True" if self.known else "Data", "Recovered", ""), rows)
+
+    def marks(self, variable: str | None = None) -> tuple[Marks, Marks]:
+        """The marks of the reference and of the model, cut at one level and binned alike."""
+        column, orbits = self._column(variable), (self.reference, self.recovered)
+        y = np.concatenate(self.reference.stretches)[:, column]
+        pad = CLOSE * (np.ptp(y) or 1.0)
+        edges = np.linspace(y.min() - pad, y.max() + pad, 1 + min(BINS, math.isqrt(2 * len(y))))
+        segment = measures.segment_length(len(self.reference.stretches[0]))
+        others = [k for k in range(max(3, len(self.names))) if k != column][:2]
+
+        def marks_of(orbit: Orbit) -> Marks:
+            margin = self._prominence(column) / 2
+            cuts = [
+                measures.poincare_section(self._embedded(x), column, y.mean(), margin)
+                for x in orbit.stretches
+            ]
+            frequencies, power = measures.spectrum(orbit.stretches[0][:, column], orbit.dt, segment)
+            shares = measures.histogram(np.concatenate(orbit.stretches)[:, column], edges)
+            section = np.concatenate(cuts)[:, others]
+            return Marks(section, self._returns(orbit, column), frequencies, power, edges, shares)
+
+        return marks_of(orbits[0]), marks_of(orbits[1])
+
+    def section_labels(self, variable: str | None = None) -> tuple[str, str]:
+        """What the two columns of a section hold."""
+        delayed = [f"{self.names[0]}(t − {k * self._lag * self.reference.dt:.2g})" for k in (1, 2)]
+        labels = [*self.labels, *delayed]
+        del labels[self._column(variable)]
+        return labels[0], labels[1]
+
+    def __str__(self) -> str:
+        return "\n".join([self.summary, str(self.table()), *self.notes])
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return self.table().html(self.summary, *self.notes)
+
+    @cached_property
+    def _differences(self) -> list[str]:
+        statistics = (check for column in range(len(self.names)) for check in self._statistic_checks(column))
+        return [check.measure for check in (*self._motion_checks(), *statistics) if check.agrees is False]
+
+    @property
+    def _lag(self) -> int:
+        return max(1, round(DELAY * self.sampling.period / self.reference.dt))
+
+    def _column(self, variable: str | None) -> int:
+        check_choice("variable", variable or self.clearest, self.names)
+        return self.names.index(variable or self.clearest)
+
+    def _embedded(self, x: Floats) -> Floats:
+        """At least three coordinates: delayed copies of the first make up for those that are missing."""
+        copies = max(0, 3 - x.shape[1])
+        rows = np.arange(copies * self._lag, len(x))
+        return np.column_stack([x[rows], *(x[rows - k * self._lag, 0] for k in range(1, copies + 1))])
+
+    @cached_property
+    def _spreads(self) -> Floats:
+        return np.concatenate(self.reference.stretches).std(axis=0)
+
+    def _prominence(self, column: int) -> float:
+        noise = 0.0 if self.known else self.sampling.noise[column]
+        return float(max(PROMINENCE * self._spreads[column], PROMINENCE_IN_NOISE * noise))
+
+    def _returns(self, orbit: Orbit, column: int) -> Floats:
+        prominence = self._prominence(column)
+        return np.concatenate([measures.return_map(x[:, column], prominence) for x in orbit.stretches])
+
+    def _motion_checks(self) -> Iterator[Check]:
+        true, found = self.reference.lyapunov, self.recovered.lyapunov
+        motions = [MOTIONS[of.motion] if of else "—" for of in (true, found)]
+        exponents = [str(of) if of and of.run.completed else "—" for of in (true, found)]
+        alike = near = None
+        if self.recovered.reason:
+            motions[1], alike = MOTIONS["unbounded"], False
+        elif true and found and true.run.completed:
+            alike = true.motion == found.motion
+            allowed = CLOSE * abs(true.exponent) + STANDARD_ERRORS * math.hypot(true.error, found.error)
+            near = abs(true.exponent - found.exponent) <= allowed or (alike and true.motion == "regular")
+        yield Check("Kind of motion", motions[0], motions[1], alike)
+        yield Check("Largest Lyapunov exponent", exponents[0], exponents[1], near)
+
+    def _statistic_checks(self, column: int) -> Iterator[Check]:
+        (true, true_error), (found, found_error) = (
+            self._estimates(orbit, column) for orbit in (self.reference, self.recovered)
+        )
+        scales = np.array([true[1], true[1], true[2], true[1]])
+        allowed = CLOSE * scales + STANDARD_ERRORS * np.hypot(true_error, found_error) * self.sampling.steady
+        for title, a, b, scale, most in zip(STATISTICS, true, found, scales, allowed, strict=True):
+            agrees = None if math.isnan(a) or self.recovered.reason else bool(abs(a - b) <= most)
+            shown = "—" if self.recovered.reason else _rounded(b, scale)
+            yield Check(title.format(self.names[column]), _rounded(a, scale), shown, agrees)
+
+    def _estimates(self, orbit: Orbit, column: int) -> tuple[Floats, Floats]:
+        """The `STATISTICS` and their standard errors. A transient's are those of its longest stretch."""
+        y = np.concatenate(orbit.stretches[: None if self.sampling.steady else 1])[:, column]
+
+        def statistics(part: Floats) -> list[float]:
+            peaks = measures.peak_rows(part, self._prominence(column))
+            timing = (
+                [np.diff(peaks).mean() * orbit.dt, part[peaks].std()] if len(peaks) > 1 else [math.nan] * 2
+            )
+            return [part.mean(), part.std(), *timing]
+
+        blocks = np.ma.masked_invalid([statistics(part) for part in np.array_split(y, min(BLOCKS, len(y)))])
+        return np.array(statistics(y)), np.ma.filled(blocks.std(axis=0), 0.0) / math.sqrt(BLOCKS - 1)
+
+
+def compare_attractors(
+    model: Model, data: Dataset | None = None, *, progress: Progress = silent
+) -> AttractorComparison:
+    """Run a model for a thousand cycles, and hold it against the truth of `data` or else its own data.
+
+    Parameters
+    ----------
+    data
+        The simulated record that the model was fitted to, which carries the true equations.
+    """
+    if not isinstance(model, Model) or not isinstance(data, Dataset | None):
+        raise InputError("compare_attractors takes a model, as wb.discover returns, and then its Dataset.")
+    progress(Update("Reading the record", 0.0))
+    states = model.encode(model.data)
+    names = tuple(name for name in model.names if name in model.data.names)
+    sampling = Sampling.of(model.data.select(*names) if names else states.select(model.names[0]))
+    names, truth = sampling.record.names, None if data is None else data.truth
+    known = truth is not None and set(names) <= set(truth.equations.names)
+
+    progress(Update("Following the true system" if known else "Reading the record", 0.1))
+    if truth is not None and known:
+        clean = Dataset(truth.t, truth.x, truth.equations.names)
+        reference = sampling.simulated(truth.equations, clean, names, sampling.period / SAMPLES_PER_CYCLE)
+    else:
+        reference = sampling.measured()
+    progress(Update("Following the model", 0.55))
+    # A delay model or one of second order knows its own states best; otherwise the smoothed record does.
+    starts = sampling.record if names == model.names else states
+    recovered = sampling.simulated(model.equations, starts, names, reference.dt)
+
+    notes = []
+    if not known:
+        notes.append("Data have no equations to give an exponent, so the model's stands alone.")
+    if names != model.names:
+        notes.append(f"Only {', '.join(names)} was measured, so the other variables are not compared.")
+    if model.equations.input_names:
+        notes.append("The system is driven: the model runs on the record's own inputs, and no longer.")
+    elif not sampling.steady:
+        notes.append(
+            "The record is too short or too unsteady to show an attractor, so the runs are as long as it."
+        )
+    return AttractorComparison(
+        names, sampling.record.labels, reference, recovered, known, sampling, tuple(notes)
+    )
+
+
+def _rounded(value: float, scale: float) -> str:
+    """To three figures of `scale`, so that a mean near zero shows no false precision."""
+    if math.isnan(value):
+        return "—"
+    decimals = 2 - math.floor(math.log10(scale)) if scale > 0 else 3
+    return f"{round(value, decimals):z.4g}"

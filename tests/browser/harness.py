@@ -123,11 +123,12 @@ class Screen:
         page.on("pageerror", lambda error: self.errors.append(str(error)))
 
     def settle(self):
-        """Wait until no work shows and every plot in view is drawn. After a change, `expect` its effect first."""
+        """Wait until no work shows and every plot in view is drawn. `expect` a change's effect first."""
         self.page.wait_for_function(
             """() => document.querySelector(".wb-root")
                 && !document.querySelector(".wb-status.wb-busy, .wb-testing")
-                && [...document.querySelectorAll(".wb-plot")].every((p) => !p.clientWidth || p.ariaBusy === "false")""",
+                && [...document.querySelectorAll(".wb-plot")].every(
+                    (plot) => !plot.clientWidth || plot.ariaBusy === "false")""",
             polling=200,
         )
         return self
@@ -162,11 +163,11 @@ class Screen:
         return self.page.locator(f'.wb-plot[data-name="{name}"]').first
 
     def traces(self, name):
-        """Each trace of the plot with this name: its own name, its length and the sum of its y values."""
+        """Each trace of the named plot: its name, its length and the sum of its y values."""
         return (
             self.plot(name)
             .locator(".js-plotly-plot")
             .evaluate(
-                "(gd) => gd.data.map((t) => [t.name, t.y.length, [...t.y].reduce((sum, y) => sum + (y || 0), 0)])"
+                "(gd) => gd.data.map((t) => [t.name, t.y.length, [...t.y].reduce((s, y) => s + (y || 0), 0)])"
             )
         )

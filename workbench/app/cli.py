@@ -4,9 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from workbench.app import fit, lab, server
-from workbench.app.reader_options import add_reader_options, reader_options
+from workbench.app.reader_options import add_reader_options, as_flags, reader_options
 from workbench.errors import InputError
 
 COMMANDS = ("open", "lab", "fit", "serve")
@@ -72,14 +73,28 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _open(arguments: argparse.Namespace, **limits: object) -> None:
+def _open(arguments: argparse.Namespace, **limits: Any) -> None:
     options = reader_options(arguments)
-    service = server.Service(port=arguments.port, file=arguments.file, options=options, **limits)  # type: ignore[arg-type]
+    service = server.Service(port=arguments.port, file=arguments.file, options=options, **limits)
     if arguments.file is not None:
-        from workbench.data.loading import load
-
-        load(arguments.file, **options)
+        _check_file(arguments.file, options)
     server.serve(service, browser=not arguments.no_browser)
+
+
+def _check_file(path: Path, options: dict[str, Any]) -> None:
+    """Say in the terminal what is wrong with a file, before a page opens on it."""
+    from workbench.data.loading import load
+    from workbench.storage.archive import is_saved_file
+
+    if is_saved_file(path):
+        from workbench.storage.saving import reopen
+
+        reopen(path)
+        return
+    try:
+        load(path, **options)
+    except InputError as error:
+        raise InputError(as_flags(str(error))) from error
 
 
 def _serve(arguments: argparse.Namespace) -> None:

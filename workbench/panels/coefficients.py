@@ -35,7 +35,7 @@ class CoefficientTable(Clickable):
             for term in self._terms(rows, name)
         }
         forced = {term for _, term in marks}
-        wanted = equations.coefficients.any(axis=0) | [term in forced for term in equations.terms]
+        wanted = equations.coefficients.any(axis=0) | np.array([term in forced for term in equations.terms])
         columns = np.sort(np.argsort(~wanted, kind="stable")[:MAX_COLUMNS])
         rows = ["<th></th>" + "".join(f"<th>{PRINTER.term(equations.terms[k])}</th>" for k in columns)]
         for row, name in enumerate(equations.names):

@@ -108,6 +108,11 @@ class LibraryPanel(Panel):
             )
         )
 
+    def _chip(self, term: Term) -> str:
+        on = "false" if str(term) in self._library.without else "true"
+        state = f'class="{"wb-found" * (term in self._found)}" aria-pressed="{on}"'
+        return f'<button data-key="{html.escape(str(term))}" {state}>{PRINTER.term(term)}</button>'
+
     def _draw_chips(self) -> None:
         if self._variables is None:
             return
@@ -115,11 +120,7 @@ class LibraryPanel(Panel):
             terms = replace(self._library, without=()).candidates(*self._variables).terms
         except InputError:  # the fit reports it
             return
-        chips = "".join(
-            f'<button data-key="{html.escape(str(term))}" class="{"wb-found" * (term in self._found)}" '
-            f'aria-pressed="{str(str(term) not in self._library.without).lower()}">{PRINTER.term(term)}</button>'
-            for term in terms[:MAX_CHIPS]
-        )
+        chips = "".join(map(self._chip, terms[:MAX_CHIPS]))
         rest = f" The first {MAX_CHIPS} of {len(terms):,} are shown." if len(terms) > MAX_CHIPS else ""
         self.chips.value = (
             f'<b>Single terms</b><i>Click one to switch it off or on.{rest}</i><p class="wb-math">{chips}</p>'

@@ -16,6 +16,8 @@ from workbench.panels.stage import Stage
 from workbench.panels.worker import SCREEN, Worker
 from workbench.progress import Progress
 
+_Request = tuple[Dataset | None, Library | None, Any]
+
 
 class MethodPanel(Panel):
     """One method's controls and evidence. It refits whenever the data, the library or a control changes.
@@ -57,6 +59,9 @@ class MethodPanel(Panel):
         self._library = library
         self._source = data if isinstance(data, SourcePanel) else None
         self._others: list[Worker] = []
+        self._asked: _Request | None = None
+        self._answered: _Request | None = None
+        self.worker.listeners.append(self._note_answer)
         self.build()
         self.adopt(self.default_method if method is None else method)
         if not embedded:
@@ -143,7 +148,13 @@ class MethodPanel(Panel):
 
     def refresh(self) -> None:
         """Answer a change: refit, or for a manual method, say that the result is out of date."""
-        if self.manual:
+        request = self._data, self._library, self.read()
+        if self.worker.busy and request == self._asked:
+            return
+        if request == self._answered:
+            self._asked = request
+            self.worker.clear()
+        elif self.manual:
             self.worker.cancel(self.idle_message)
         else:
             self.run()
@@ -156,15 +167,17 @@ class MethodPanel(Panel):
         """Put a model on the screen."""
         with SCREEN:
             self.latest, self.latest_data = model, self._data if data is None else data
+            self._answered = None
             self.announce()
             with self.quietly():
                 self.draw(model)
 
-    def restore(self, model: Model, data: Dataset) -> None:
+    def restore(self, model: Model, data: Dataset, library: Library | None = None) -> None:
         """Show a saved model with its settings, without fitting again."""
         with self.quietly():
-            self._data = data
+            self._data, self._library = data, library
             self.adopt(model.method)
+            self._asked = data, library, self.read()
             self.show(model)
             self.worker.clear()
 
@@ -181,6 +194,7 @@ class MethodPanel(Panel):
         data, library, method, previous = self._data, self._library, self.read(), self.previous()
         if data is None:
             return
+        self._asked = data, library, method
 
         def fit(progress: Progress) -> Model:
             model = discover(data, library, method, progress=progress, previous=previous)
@@ -192,6 +206,10 @@ class MethodPanel(Panel):
 
         overtaken = None if self.manual else show
         self.worker.submit(fit, show, preview=self.preview, overtaken=overtaken, stage="Fitting")
+
+    def _note_answer(self, worker: Worker) -> None:
+        if worker.state == "idle":
+            self._answered = self._asked
 
     def _stand_alone(self) -> None:
         """Add what `Workbench` would otherwise supply: the library's controls and the stage."""

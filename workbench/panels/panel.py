@@ -13,6 +13,8 @@ from workbench.panels.gadget import STATIC, Gadget, resend, script
 from workbench.panels.worker import SCREEN, Worker, wait_for
 from workbench.plots.typesetting import STYLE
 
+_SHEETS = sorted(STATIC.glob("*.css"), key=lambda sheet: sheet.name != "style.css")  # the others add to it
+
 
 class Root(Gadget):
     """Puts the CSS on the page, and has its panel sent afresh once it shows.
@@ -21,7 +23,7 @@ class Root(Gadget):
     """
 
     _esm = script("root.js")
-    _css = (STATIC / "style.css").read_text(encoding="utf-8") + STYLE
+    _css = STYLE + "".join(sheet.read_text(encoding="utf-8") for sheet in _SHEETS)
 
     def __init__(self, panel: widgets.Widget) -> None:
         super().__init__()

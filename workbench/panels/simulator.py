@@ -1,22 +1,25 @@
 """The panel that simulates a known system and measures it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from workbench.data.dataset import Dataset
 from workbench.dynamics.systems import SYSTEMS, System, as_system
-from workbench.errors import InputError, check_count
+from workbench.errors import InputError
 from workbench.panels import controls as ui
 from workbench.panels import typed
 from workbench.panels.panel import SourcePanel
 from workbench.panels.plot import Plot
+from workbench.panels.worker import SCREEN
 from workbench.plots.trajectories import attractor_figure, time_figure
 from workbench.plots.typesetting import letters, system_html
 from workbench.studies.rollout import roll_out
 from workbench.studies.scene import Simulation
 
 TYPED = "typed"
-MAX_SAMPLES = 1_000_000  # a shared link must not be able to fill a server's memory
+SLIDER_STEPS = 100  # roughly: a step is a power of ten
 MAX_VARIABLES, MAX_PARAMETERS = 12, 12
 _PLAIN = ("samples", "transient", "noise", "outliers", "outlier_size", "seed", "scheme")
 _DERIVATIVES = {"Not recorded": (False, False), "Exact": (True, False), "One step late": (True, True)}
@@ -60,9 +63,11 @@ class SimulatorPanel(SourcePanel):
             {"Adaptive": "adaptive", "Forward Euler": "euler"},
         )
         self.parameters: dict[str, Any] = {}
+        self._pool: list[Any] = []
         self._formula = ui.markup("", "wb-formula")
         self._typing, self._sliders = ui.column(self.equations, self.constants), ui.column()
         self._simulation = Simulation()
+        self.worker.cancel()
         self.controls.children = [
             self.system,
             self._typing,
@@ -94,12 +99,20 @@ class SimulatorPanel(SourcePanel):
 
     @simulation.setter
     def simulation(self, simulation: Simulation) -> None:
-        self.write(simulation)
-        self.run()
+        with SCREEN:
+            running = simulation == self._simulation and self.worker.state in ("idle", "busy")
+            self._write(simulation)
+            if not running:
+                self.run()
 
-    def write(self, simulation: Simulation) -> None:
-        """Set the controls without simulating."""
-        system = check_size(simulation)
+    def adopt(self, simulation: Simulation, data: Dataset) -> None:
+        """Show these settings with the record that they once gave."""
+        self._write(simulation)
+        self.worker.clear()
+        self.publish(data)
+
+    def _write(self, simulation: Simulation) -> None:
+        system = _checked_system(simulation)
         own = not isinstance(simulation.system, str)
         values = {**system.parameters, **simulation.parameters}
         with self.quietly():
@@ -132,6 +145,7 @@ class SimulatorPanel(SourcePanel):
         derivatives, lagged = self.derivatives.value
         simulation = replace(
             self._simulation,
+            system=typed.equations(self.equations.value) if own else self.system.value,
             parameters={
                 name: value for name, value in values.items() if own or value != system.parameters[name]
             },
@@ -144,7 +158,6 @@ class SimulatorPanel(SourcePanel):
         )
         with self.quietly():
             self.constants.value = typed.write_named_numbers(values)
-        check_size(simulation)
         self._simulation = simulation
         self.run()
 
@@ -171,14 +184,19 @@ class SimulatorPanel(SourcePanel):
         )
 
     def _make_sliders(self, system: System, values: Mapping[str, float]) -> None:
-        for slider in self.parameters.values():
-            ui.discard(slider)
-        self.parameters = {}
-        for name, value in values.items():
+        """Sliders are reused, since making and freeing widgets is slow and shows as a flicker."""
+        while len(self._pool) < len(values):
+            self._pool.append(ui.slider("", "", 0.0, 0.0, 1.0, 0.01))
+            self.watch(self._read, self._pool[-1])
+        self.parameters = dict(zip(values, self._pool, strict=False))
+        for name, slider in self.parameters.items():
+            value = values[name]
             low, high = system.ranges.get(name) or sorted((0.0, 2.0 * value or 1.0))
-            step = float(f"{(high - low) / 100:.0e}") / 2
-            self.parameters[name] = ui.slider(letters(name), "", float(value), low, high, step)
-        self.watch(self._read, *self.parameters.values())
+            with slider.hold_sync():
+                ui.describe(slider, letters(name), "")
+                slider.value = value
+                slider.min, slider.max = min(low, value), max(high, value)
+                slider.step = 10.0 ** round(math.log10((high - low) / SLIDER_STEPS))
         self._sliders.children = list(self.parameters.values())
 
     def _stand_alone(self) -> None:
@@ -196,10 +214,9 @@ class SimulatorPanel(SourcePanel):
         self.listeners.append(draw)
 
 
-def check_size(simulation: Simulation) -> System:
+def _checked_system(simulation: Simulation) -> System:
     """The system of a simulation, if the screen can take it."""
     system = as_system(simulation.system, simulation.parameters)
-    check_count("samples", simulation.samples, 2, MAX_SAMPLES)
     if len(system.sides) > MAX_VARIABLES or len(system.parameters) > MAX_PARAMETERS:
         raise InputError(
             f"The screen takes {MAX_VARIABLES} equations and {MAX_PARAMETERS} parameters: use wb.simulate."

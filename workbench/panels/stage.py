@@ -2,6 +2,7 @@
 
 import html
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import ipywidgets as widgets
@@ -122,7 +123,9 @@ class Stage(widgets.Box):
 
     def _plot(self, rollout: Rollout) -> None:
         axes = [menu.index for menu in self.axes] if len(rollout.labels) > len(self.axes) else None
-        self.attractors.figure = attractor_figure(rollout, axes, overlay=self.view.value)
+        # With no model yet, its half stays empty: dropping it would make the page jump.
+        both = replace(rollout, path=rollout.measured[:0]) if rollout.path is None else rollout
+        self.attractors.figure = attractor_figure(both, axes, overlay=self.view.value)
         self.forecast.figure = forecast_figure(rollout, axes)
 
     def _write(self, model: Model | None, data: Dataset, rollout: Rollout) -> None:

@@ -10,17 +10,26 @@ from workbench.panels.worker import SCREEN, Worker
 
 
 class Tabs(widgets.Box):
-    """A `home` that is always there, and a panel with a `refresh` behind each other title."""
+    """Some ready pages, then a panel with a `refresh` behind each other title."""
 
-    def __init__(self, home: tuple[str, widgets.Widget], makers: Mapping[str, Callable[[], Any]]) -> None:
-        self.bar = ui.styled(ui.segments({title: title for title in (home[0], *makers)}), "wb-tab-bar")
+    def __init__(self, makers: Mapping[str, Callable[[], Any]]) -> None:
+        self.bar = ui.styled(ui.segments({}), "wb-tab-bar")
         self.panels: dict[str, Any] = {}
-        self._makers, self._pages = makers, dict([home])
+        self._makers = makers
+        self._pages: dict[str, widgets.Widget] = {}
         self._behind: set[str] = set()
-        self._page = ui.styled(ui.column(home[1]), "wb-tab-page")
+        self._page = ui.styled(ui.column(), "wb-tab-page")
         super().__init__([self.bar, self._page])
         self.add_class("wb-tabs")
         self.bar.observe(lambda _change: self._open(), "value")
+
+    def lead_with(self, pages: Mapping[str, widgets.Widget]) -> None:
+        """Put these pages before the panels. The open tab stays open if it is still there."""
+        self._pages |= pages
+        titles, shown = (*pages, *self._makers), self.bar.value
+        if titles != self.bar.options:
+            self.bar.options = titles
+            self.bar.value = shown if shown in titles else titles[0]
 
     def select(self, title: str) -> Any:
         """Open a tab, and return its panel."""
@@ -38,12 +47,12 @@ class Tabs(widgets.Box):
     def _open(self) -> None:
         with SCREEN:
             title = self.bar.value
-            if title not in self._pages:
+            if title in self._makers and title not in self.panels:
                 panel = self.panels[title] = self._makers[title]()
                 self._pages[title] = ui.column(panel.controls, panel.status, panel.evidence)
                 self._behind.add(title)
             self._catch_up()
-            self._page.children = [self._pages[title]]
+            self._page.children = [self._pages[title]] if title else []
 
     def _catch_up(self) -> None:
         if (title := self.bar.value) in self._behind:

@@ -9,7 +9,7 @@ from workbench.panels.gadget import Gadget, script
 
 
 class Toolbar(Gadget):
-    """`link` is what "Copy link" puts after `#scene=`. `open_link` is called with any that the page is given."""
+    """`link` is what "Copy link" puts after `#scene=`. `open_link` gets any that the page is given."""
 
     _esm = script("toolbar.js")
     link = traitlets.Unicode().tag(sync=True)

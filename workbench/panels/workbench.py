@@ -1,7 +1,8 @@
 """The whole screen as one widget."""
 
-from collections.abc import Callable
-from importlib import import_module
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
@@ -11,7 +12,7 @@ from workbench.errors import InputError
 from workbench.fitting.model import Model
 from workbench.methods.stlsq import STLSQ
 from workbench.panels import controls as ui
-from workbench.panels.code import CodePanel
+from workbench.panels.catalogue import METHODS, TABS, panel_class, panel_key
 from workbench.panels.library import LibraryPanel
 from workbench.panels.method import MethodPanel
 from workbench.panels.panel import Panel, Root, SourcePanel, Status, messages
@@ -19,25 +20,15 @@ from workbench.panels.simulator import SimulatorPanel
 from workbench.panels.stage import Stage
 from workbench.panels.tabs import Tabs
 from workbench.panels.toolbar import Toolbar
+from workbench.panels.upload import Upload
 from workbench.panels.worker import SCREEN, Worker
 from workbench.storage.scenes import scene_from_link, scene_to_link
-from workbench.storage.settings import method_name
+from workbench.storage.workspace import Workspace
 from workbench.studies.scene import Scene, Simulation
 
-OPENING = Scene(Simulation(noise=0.01), method=STLSQ())
-# Panels are named, not imported: each is loaded when it is first asked for.
-METHODS = {
-    "automatic": ("Automatic", "automatic.AutomaticPanel"),
-    "stlsq": ("Threshold", "threshold.ThresholdPanel"),
-    "entropic": ("Entropic regression", "entropic.EntropicPanel"),
-    "delay": ("Delay autoencoder", "trainer.TrainerPanel"),
-}
-STUDIES: dict[str, str] = {}
-
-
-def _panel_class(path: str) -> Any:
-    module, name = path.split(".")
-    return getattr(import_module(f"workbench.panels.{module}"), name)
+SIMULATION = Simulation(noise=0.01)
+EXAMPLE = Scene(SIMULATION, method=STLSQ())
+SIMULATED, MEASURED = "Simulated", "Your own"
 
 
 class Workbench(Panel):
@@ -46,59 +37,52 @@ class Workbench(Panel):
     Parameters
     ----------
     data
-        A record or a `Scene`. The default is the Rössler system, fitted.
+        A record, a `Scene`, a saved model or workspace, or a file to read with the `options` of `load`.
+        The default is the Rössler system, fitted.
 
     Attributes
     ----------
-    simulator, terms, panel
-        The panels of the simulator, the library and the chosen method. Their controls can be set from code.
+    simulator, reader, terms, panel
+        The panels of the simulator, your own data, the library and the chosen method.
     latest, latest_data
         The model on the screen, and the record behind it with its truth. Unlike `model`, they never wait.
     """
 
-    def __init__(self, data: Dataset | Scene | None = None) -> None:
+    def __init__(self, data: Any = None, **options: Any) -> None:
         super().__init__(embedded=True)
-        self.source = ui.segments({"Simulated": "simulated", "Your own": "measured"})
+        self.source = ui.segments({SIMULATED: SIMULATED, MEASURED: MEASURED})
         self.method_menu = ui.choice("Method", "", {title: key for key, (title, _) in METHODS.items()})
-        self.simulator = SimulatorPanel(embedded=True)
+        self.simulator = SimulatorPanel(SIMULATION, embedded=True)
         self.terms = LibraryPanel(lambda _library: self._feed())
         self.stage = Stage()
+        self.tabs = Tabs({title: partial(self._make_tab, path) for title, path in TABS.items()})
         self.toolbar = Toolbar(lambda link: self.attempt(lambda: self.open_link(link)))
         self._panels: dict[str, MethodPanel] = {}
         self._reader: Any = None
         self._train_next = False
-        self._source_box, self._method_box, self._evidence_box = (
-            ui.column(),
-            ui.column(),
-            ui.styled(widgets.Box(), "wb-evidence"),
-        )
-        self._messages, self._drawing = messages(), Status(self.stage.drawer)
-        makers: dict[str, Callable[[], Any]] = {title: self._maker(path) for title, path in STUDIES.items()}
-        makers["Show the Python"] = lambda: CodePanel(self.python, embedded=True)
-        self.tabs = Tabs(("Evidence", self._evidence_box), makers)
-        self.stage.fading.append(self._evidence_box)
         self._lay_out()
-        self.simulator.listeners.append(self._feed)
-        self.watch(self._connect, self.source, self.method_menu)
-        self._opening = OPENING if data is None else data if isinstance(data, Scene) else Scene(data)
-        self.scene = self._opening
+        self._open_first = partial(self.load, EXAMPLE if data is None else data, **options)
+        with SCREEN:
+            self.simulator.listeners.append(self._feed)
+            self.watch(self._connect, self.source, self.method_menu)
+            self._open_first()
 
     @property
     def panel(self) -> MethodPanel:
         key = self.method_menu.value
         if key not in self._panels:
-            panel = self._panels[key] = _panel_class(METHODS[key][1])(embedded=True)
+            panel = self._panels[key] = panel_class(METHODS[key][1])(embedded=True)
             panel.on_library = self.terms.choose
-            panel.listeners.append(lambda: self._take_result(panel))
-            panel.worker.listeners.append(lambda _worker: self._write_link())
+            panel.listeners.append(partial(self._take_result, panel))
+            panel.worker.listeners.append(self._write_link)
         return self._panels[key]
 
     @property
     def reader(self) -> Any:
-        """The panel for your own data."""
         if self._reader is None:
-            self._reader = _panel_class("data_file.DataPanel")(embedded=True)
-            self._reader.listeners.append(self._feed)
+            self._reader = panel_class("data_file.DataPanel")(embedded=True, host_files=False)
+            self._reader.on_workspace = self.restore
+            self._reader.listeners.append(self._take_record)
         return self._reader
 
     @property
@@ -112,82 +96,111 @@ class Workbench(Panel):
     @property
     def data(self) -> Dataset | None:
         """The last good record, once the work in hand is done."""
-        return self._supplier.data
+        self._supplier.wait()
+        return self.panel.data
 
     @property
     def model(self) -> Model | None:
         """The last good model, once the work in hand is done. During training, the model so far."""
-        self._supplier.worker.wait()
+        self._supplier.wait()
         return self.panel.model
 
     @property
     def scene(self) -> Scene:
         """The settings as they stand. Assign to it to set every control at once."""
         with SCREEN:
-            record = self._supplier.latest if self.source.value == "measured" else None
-            return Scene(
-                self.simulator.simulation if record is None else record, self.terms.library, self.panel.method
-            )
+            source = self.simulator.simulation if self._record is None else self._record
+            return Scene(source, self.terms.library, self.panel.method)
 
     @scene.setter
     def scene(self, scene: Scene) -> None:
         self.show(scene)
 
+    def load(self, data: Any, **options: Any) -> None:
+        """Show anything that the constructor takes."""
+        if isinstance(data, Model | Workspace):
+            self.restore(data if isinstance(data, Workspace) else Workspace.of(data))
+        elif isinstance(data, Scene | Dataset):
+            self.show(data if isinstance(data, Scene) else Scene(data))
+        else:
+            with self._rearranging():
+                self.reader.open(data, **options)
+                self._set_controls(MEASURED, None, None)
+
     def show(self, scene: Scene, *, train: bool = False) -> None:
         """Set every control. With `train`, a method that waits for its button starts at once."""
-        if not isinstance(scene.source, Simulation | Dataset):
-            raise InputError(
-                f"Give a Dataset, such as wb.load(...) returns; got {type(scene.source).__name__}."
-            )
-        with self.quietly():
-            self._set_controls(scene)
-            self._train_next = train
-            if isinstance(scene.source, Dataset):
+        with self._rearranging():
+            simulated = isinstance(scene.source, Simulation)
+            if isinstance(scene.source, Simulation):
+                self.simulator.simulation = scene.source
+            self._set_controls(SIMULATED if simulated else MEASURED, scene.library, scene.method)
+            if not simulated:
                 self.reader.adopt(scene.source)
+            self._train_next = train
+
+    def restore(self, workspace: Workspace) -> None:
+        """Show a saved workspace as it was, without fitting again."""
+        scene, data = workspace.scene, workspace.data
+        with self._rearranging():
+            if isinstance(scene.source, Simulation):
+                self.simulator.adopt(scene.source, data)
+                self._set_controls(SIMULATED, scene.library, scene.method)
             else:
-                self.simulator.run()
-            self._connect()
+                self._set_controls(MEASURED, scene.library, scene.method)
+                self.reader.adopt(data)
+            if workspace.model is not None:
+                self.panel.restore(workspace.model, data, self.terms.library)
 
     def reset(self) -> None:
-        """Go back to the scene that the workbench opened with."""
-        self.scene = self._opening
+        """Go back to what the workbench opened with."""
+        self._open_first()
 
     def open_link(self, link: str) -> None:
         """Show the scene in the part of a link after `#scene=`."""
-        self.scene = scene_from_link(link, self._reader.latest if self._reader else None)
+        if self._reader and self._reader.worker.busy:  # the link may be meant for the file being read
+            self._reader.wait()
+        self.show(scene_from_link(link, self._reader and self._reader.latest))
 
     def python(self) -> str:
         """A script that reproduces what is on the screen."""
-        return self.scene.python()
+        return self.scene.python() if self._record is None else self.scene.python(self.reader.loading)
 
     def workers(self) -> list[Worker]:
         return [self._supplier.worker, *self.panel.workers(), *self.stage.workers(), *self.tabs.workers()]
 
     @property
     def _supplier(self) -> SourcePanel:
-        return self.simulator if self.source.value == "simulated" else self.reader
+        return self.simulator if self.source.value == SIMULATED else self.reader
 
-    def _maker(self, path: str) -> Callable[[], Any]:
-        return lambda: _panel_class(path)(self, embedded=True)
+    @property
+    def _record(self) -> Dataset | None:
+        """The user's own data, if that is what is being fitted. Until there is some, the simulation stays."""
+        return self.reader.latest if self.source.value == MEASURED else None
 
-    def _set_controls(self, scene: Scene) -> None:
-        key = "automatic" if scene.method is None else method_name(scene.method)
-        if isinstance(scene.source, Simulation):
-            self.simulator.write(scene.source)
-        self.source.value = "simulated" if isinstance(scene.source, Simulation) else "measured"
-        self.method_menu.value = key if key in METHODS else "stlsq"
-        self.terms.write(scene.library)
+    @contextmanager
+    def _rearranging(self) -> Iterator[None]:
+        """Change several controls, and act on them once."""
+        with SCREEN:
+            with self.quietly():
+                yield
+            self._connect()
+
+    def _make_tab(self, path: str) -> Panel:
+        return panel_class(path)(self, embedded=True)
+
+    def _set_controls(self, source: str, library: Any, method: Any) -> None:
+        self.source.value, self.method_menu.value = source, panel_key(method)
+        self.terms.write(library)
         self.terms.forget_variables()
-        self.panel.adopt(scene.method or self.panel.default_method)
+        self.panel.adopt(method or self.panel.default_method)
 
     def _connect(self) -> None:
-        """Put the chosen source and method on the screen, and stop the work of the others."""
+        """Put the chosen source and method on the screen, and stop the work of other methods."""
         supplier, panel = self._supplier, self.panel
         for other in self._panels.values():
             if other is not panel and other.worker.busy:
                 other.stop()
-        self._source_box.children = [supplier.controls]
-        self._method_box.children = [panel.controls]
+        self._source_box.children, self._method_box.children = [supplier.controls], [panel.controls]
         self._evidence_box.children = [panel.evidence, self.stage.forecast_card]
         self._messages.children = [
             self.status,
@@ -196,22 +209,43 @@ class Workbench(Panel):
             panel.status,
             self._drawing,
         ]
+        own = {} if supplier is self.simulator else {"Your data": supplier.evidence}
+        self.tabs.lead_with({"Evidence": self._evidence_box} | own)
         if not supplier.worker.busy:
-            self._feed()
+            self._pass_on()
         self.stage.follow(panel, supplier.worker, self.terms.worker)
         self.tabs.outdate()
 
     def _feed(self) -> None:
+        if not self._quiet:  # while several controls are being set, `_connect` follows
+            self._pass_on()
+
+    def _pass_on(self) -> None:
         """Hand the data and the library to the method."""
-        data = self._supplier.latest
+        data = self._record or self.simulator.latest
         if data is None:
             return
         self.worker.clear()
         self.terms.suit(data.names, data.input_names)
         self.panel.update(data=data, library=self.terms.library)
-        if self._train_next and self.panel.manual:
+        if self._train_next and self.panel.manual and self.panel.worker.state == "stopped":
             self.panel.run()
         self._train_next = False
+
+    def _take_record(self) -> None:
+        """A first file takes the default method, unless the user has set the example's to their liking."""
+        if (
+            not self._quiet
+            and self.panel.method == EXAMPLE.method
+            and self.panel.data is self.simulator.latest
+        ):
+            self.method_menu.value = panel_key(None)
+        else:
+            self._feed()
+
+    def _take_drop(self, name: str, content: bytes) -> None:
+        self.reader.open(content, name=name)
+        self.source.value = MEASURED
 
     def _take_result(self, panel: MethodPanel) -> None:
         if panel is self.panel:
@@ -219,18 +253,19 @@ class Workbench(Panel):
             self.tabs.outdate()
             self.announce()
 
-    def _write_link(self) -> None:
-        try:
+    def _write_link(self, _worker: Worker) -> None:
+        with suppress(InputError):  # the method's panel says what is wrong with its controls
             self.toolbar.link = scene_to_link(self.scene)
-        except InputError:  # the method's own panel says what is wrong with its controls
-            return
 
     def _lay_out(self) -> None:
+        self._source_box, self._method_box = ui.column(), ui.column()
+        self._evidence_box = ui.styled(widgets.Box(), "wb-evidence")
+        self._messages, self._drawing = messages(), Status(self.stage.drawer)
+        self.stage.fading.append(self._evidence_box)
         title = ui.markup(
             "<h1>Attractor Workbench</h1><p>Find the equations behind a time series</p>", "wb-title"
         )
         reset = ui.button("Reset", lambda: self.attempt(self.reset), "Back to the opening scene")
-        self.header = ui.styled(ui.row(title, reset, self.toolbar), "wb-header")
         steps = [
             ui.column(ui.row(ui.heading("Data"), self.source), self._source_box),
             ui.column(ui.row(ui.heading("Library")), self.terms.controls),
@@ -238,5 +273,10 @@ class Workbench(Panel):
         ]
         self.side = ui.styled(ui.column(*(ui.styled(step, "wb-step") for step in steps)), "wb-side")
         self.main = ui.styled(ui.column(self._messages, self.stage, self.tabs), "wb-main")
-        self.children = [Root(self), self.header, ui.styled(widgets.Box([self.side, self.main]), "wb-body")]
+        self.children = [
+            Root(self),
+            Upload(self._take_drop, self.worker.fail, anywhere=True),
+            ui.styled(ui.row(title, reset, self.toolbar), "wb-header"),
+            ui.styled(widgets.Box([self.side, self.main]), "wb-body"),
+        ]
         ui.styled(self, "wb-root", "wb-workbench")

@@ -3,14 +3,16 @@
 import base64
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from workbench.data.dataset import Dataset
-from workbench.errors import InputError
+from workbench.errors import InputError, check_count, check_number
 from workbench.storage import settings
 from workbench.studies.scene import Scene, Simulation
 
 MAX_LINK = 16_000  # characters: ten times the longest that the controls make in ordinary use
+MAX_SAMPLES, MAX_SKIPPED = 100_000, 400_000  # twice what the sliders reach
 
 
 def scene_to_json(scene: Scene) -> dict[str, Any]:
@@ -47,4 +49,17 @@ def scene_from_link(link: str, data: Dataset | None = None) -> Scene:
         described = json.loads(base64.urlsafe_b64decode(link))
     except (ValueError, RecursionError) as error:
         raise InputError("This link is damaged or cut short. Ask for it to be copied again.") from error
-    return scene_from_json(described, data)
+    scene = scene_from_json(described, data)
+    if isinstance(scene.source, Simulation):
+        _check_linked(scene.source)
+    return scene
+
+
+def _check_linked(simulation: Simulation) -> None:
+    """Anyone can write a link: try its simulation on two samples, and refuse a huge one."""
+    check_count("The samples in a link", simulation.samples, 2, MAX_SAMPLES)
+    try:
+        step = replace(simulation, samples=2, transient=0.0).run().step
+    except (TypeError, AttributeError, OverflowError) as error:
+        raise InputError(f"The simulation in this link cannot be used: {error}.") from error
+    check_number("The transient in a link", simulation.transient, 0, step * MAX_SKIPPED)

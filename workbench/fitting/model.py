@@ -13,6 +13,8 @@ from workbench.dynamics.equations import Equations
 from workbench.dynamics.integrator import Run
 from workbench.dynamics.library import Library
 from workbench.errors import InputError
+from workbench.fitting.record import prepare
+from workbench.fitting.velocity import velocity_names, with_velocities
 from workbench.fitting.verdict import Judgement, Verdict, judge
 
 ESCAPE = 1e9  # times the size of the data: a run that gets so far has blown up
@@ -52,7 +54,7 @@ class Model:
     @cached_property
     def judgement(self) -> Judgement:
         """The verdict with its measurements. It is worked out on first use."""
-        return judge(self)
+        return judge(self.equations, self._observed(self.data), self.library)
 
     @property
     def verdict(self) -> Verdict:
@@ -66,7 +68,25 @@ class Model:
 
     def encode(self, data: Dataset) -> Dataset:
         """The model's full state along a record, at the times that it holds for."""
+        measured = self.data.names
+        if self.names == measured + velocity_names(measured) and not set(self.names) <= set(data.names):
+            return with_velocities(prepare(data.select(*measured)).data)
         return data.select(*self.names)
+
+    def score(self, data: Dataset) -> Judgement:
+        """Judge the model on a second record, with its coefficients as they are."""
+        if not isinstance(data, Dataset):
+            raise InputError(
+                f"score needs a Dataset; got {type(data).__name__}. Use wb.load(...) or wb.Dataset(t, x)."
+            )
+        if data.input_names != self.equations.input_names:
+            wanted, given = (
+                ", ".join(names) or "none" for names in (self.equations.input_names, data.input_names)
+            )
+            raise InputError(
+                f"The model's inputs are {wanted}, but this record's are {given}. Give the same ones."
+            )
+        return judge(self.equations, self._observed(data), self.library, fitted=False)
 
     def simulate(self, x0: ArrayLike, t: ArrayLike, u: ArrayLike | None = None, **options: Any) -> Run:
         """Run the equations from `x0` at `t[0]`. After a blow-up, the run holds the part before it."""
@@ -92,6 +112,12 @@ class Model:
 
     def _repr_latex_(self) -> str:
         return self.equations._repr_latex_()
+
+    def _observed(self, data: Dataset) -> Dataset:
+        """What to judge the equations against. Velocities need no estimate: the verdict fits them."""
+        measured = self.data.names
+        second_order = self.names == measured + velocity_names(measured)
+        return data.select(*measured) if second_order else self.encode(data)
 
     @cached_property
     def _reach(self) -> float:

@@ -1,39 +1,83 @@
-"""Is the model right? Judged by simulating it against the data."""
+"""Is the model right? Judged by simulating it against the data, and by what is left over.
+
+unsupported   Its forecasts are little better than guessing that nothing changes.
+supported     It leaves only the noise, and no other choice of terms does about as well.
+approximate   Anything between.
+"""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from workbench.fitting.model import Model
+from workbench.data.dataset import Dataset
+from workbench.dynamics.equations import Equations
+from workbench.dynamics.library import Library
+from workbench.errors import InputError
+from workbench.fitting import diagnosis
+from workbench.fitting.conservation import conserved_sum
+from workbench.fitting.forecast import Forecast, forecast
+from workbench.fitting.observations import WORKING_SAMPLES, observe
+from workbench.fitting.record import prepare
+from workbench.fitting.tracking import Tracker
 
 Verdict = Literal["supported", "approximate", "unsupported"]
-STARTS = 20
-LOST = 0.4  # standard deviations of error at which a forecast no longer follows the data
+PREDICTS = 0.6  # skill; equations fitted to a random walk stay well below it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Judgement:
-    """A verdict, the sentences behind it, and the median time for which a forecast follows the data."""
+    """A verdict and the sentences behind it.
+
+    `horizon` is the median time for which a forecast follows the data. `skill` is the share of the change
+    over a short forecast that is predicted: 1 is perfect, and 0 no better than guessing.
+    """
 
     verdict: Verdict
     notes: tuple[str, ...]
     horizon: float
+    skill: float | None = None
+
+    def __repr__(self) -> str:
+        return "\n".join([self.verdict, *(f"- {note}" for note in self.notes)])
 
 
-def judge(model: "Model") -> Judgement:
-    """Forecast from several samples of the longest run, and see how long the forecasts hold."""
-    data = model.encode(model.data)
-    run = max(data.runs, key=lambda rows: rows.stop - rows.start)
-    t, x, u = data.t[run], data.x[run], data.u[run]
-    spread, ahead, shares = np.nanstd(x, axis=0), max(2, len(t) // STARTS), []
-    for first in np.flatnonzero(np.isfinite(x[: 1 - ahead]).all(axis=1))[::ahead]:
-        rows = slice(first, first + ahead)
-        path = model.simulate(x[first], t[rows], u[rows]).x
-        lost = (np.abs(path - x[rows][: len(path)]) > LOST * spread).any(axis=1)
-        shares.append((lost.argmax() if lost.any() else len(path)) / ahead)
-    share = float(np.median(shares)) if shares and model.equations.size else 0.0
-    horizon = share * ahead * data.step
-    note = f"A typical forecast follows the data for {horizon:.3g} time units."
-    return Judgement("approximate" if share > 0.5 else "unsupported", (note,), horizon)
+def judge(
+    equations: Equations, data: Dataset, library: Library | None = None, *, fitted: bool = True
+) -> Judgement:
+    """Test equations against a record of their states, or of the first half if the rest are velocities.
+
+    The work is bounded however long the record is. `fitted` says that the equations came from this
+    record, so that they must also beat their rivals on it.
+    """
+    try:
+        observations = observe(prepare(data), WORKING_SAMPLES)
+    except InputError:
+        return Judgement(
+            "unsupported", ("There are too few successive samples to test the model on.",), 0.0, 0.0
+        )
+    tracker = Tracker(observations, equations)
+    given = tracker.fit(equations, np.zeros(equations.coefficients.shape, dtype=bool), iterations=5)
+    outlook = forecast(tracker, given)
+    if outlook.still:
+        return Judgement("unsupported", (diagnosis.NO_CHANGE,), 0.0, outlook.skill)
+
+    predicts = outlook.skill >= PREDICTS
+    doubts, praise = diagnosis.examine(tracker, given, library or Library(), predicts=predicts, fitted=fitted)
+    verdict: Verdict = "unsupported" if not predicts else "approximate" if doubts else "supported"
+    notes = [praise, _describe(outlook)] if verdict == "supported" else [_describe(outlook), *doubts]
+    if total := conserved_sum(observations):
+        notes.append(
+            f"{total} is conserved, so other equations give the same motion on these data. "
+            "Runs with different totals would tell them apart."
+        )
+    return Judgement(verdict, tuple(notes), outlook.horizon, outlook.skill)
+
+
+def _describe(outlook: Forecast) -> str:
+    if outlook.skill < PREDICTS:
+        share = f"only {outlook.skill:.0%}" if outlook.skill > 0.005 else "none"
+        return f"The model does not predict: short forecasts capture {share} of the change in the data."
+    if outlook.outlasts:
+        return f"A typical forecast follows the data for all of the {outlook.horizon:.3g} time units tested."
+    return f"A typical forecast follows the data for {outlook.horizon:.3g} time units."

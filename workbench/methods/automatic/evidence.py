@@ -1,0 +1,125 @@
+"""How sure the automatic method is: intervals, how firmly each term is in or out, and the runners-up."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, stdtrit
+
+from workbench.dynamics.equations import Equations
+from workbench.fitting.rivals import Rival, firmness
+from workbench.fitting.tracking import Linear, Track, constants_in_use
+from workbench.methods.automatic.second_stage import Search
+
+COVERAGE = 0.95
+NEAR_MISSES = 6  # terms left out that are reported
+PER_SIZE = 2  # runners-up
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A coefficient, or a constant if `equation` is empty, with its 95% interval.
+
+    `probability` is that of the term being in its equation, against the best model that disagrees on it.
+    A term that was left out has a value of 0.
+    """
+
+    equation: str
+    term: str
+    value: float
+    low: float
+    high: float
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class RunnerUp:
+    """The `rank`-th best model of its `size`, fitted to first order.
+
+    `error` is its root-mean-square misfit over the best model's. `margin` is how much worse it scores:
+    the odds against it are exp(margin / 2).
+    """
+
+    equations: Equations
+    size: int
+    rank: int
+    error: float
+    margin: float
+
+
+@dataclass(frozen=True, eq=False)
+class AutomaticEvidence:
+    """What the automatic method weighed.
+
+    Attributes
+    ----------
+    estimates, near_misses
+        The terms that are in, and those that came closest of the rest.
+    runners_up
+        The curve of error against size. It includes the best model.
+    noise
+        Each measured variable's noise, as a share of its standard deviation.
+    """
+
+    estimates: tuple[Estimate, ...]
+    near_misses: tuple[Estimate, ...]
+    runners_up: tuple[RunnerUp, ...]
+    noise: tuple[float, ...]
+    cache: Any = field(default=None, repr=False, metadata={"saved": False})
+
+    def interval(self, equation: str, term: str) -> tuple[float, float]:
+        """One coefficient's interval, such as `interval("z", "x*z")`. For a constant, `interval("", "K")`."""
+        wanted = sorted(term.replace(" ", "").replace("**", "^").split("*"))
+        for estimate in self.estimates:
+            if (
+                estimate.equation == equation
+                and sorted(estimate.term.replace(" ", "").replace("**", "^").split("*")) == wanted
+            ):
+                return estimate.low, estimate.high
+        raise KeyError(f"{term} was not estimated in {equation}'.")
+
+
+def runners_up(linear: Linear, others: list[Rival]) -> tuple[RunnerUp, ...]:
+    """The best few of each size, smallest first. The track's own choice leads its size."""
+    track, found = linear.track, []
+    floor = max(linear.misfit, linear.rows)
+    ranked = [Rival(track.free, floor, 0.0), *(rival for rival in others if (rival.free != track.free).any())]
+    for count in sorted({int(rival.free.sum()) for rival in ranked}):
+        for rank, rival in enumerate([rival for rival in ranked if rival.free.sum() == count][:PER_SIZE], 1):
+            equations = (track.equations if rival is ranked[0] else linear.solve(rival.free)).pruned()
+            found.append(
+                RunnerUp(equations, equations.size, rank, float(np.sqrt(rival.misfit / floor)), rival.margin)
+            )
+    return tuple(found)
+
+
+def estimates(
+    search: Search, linear: Linear, others: list[Rival], final: Track
+) -> tuple[tuple[Estimate, ...], tuple[Estimate, ...]]:
+    """The terms in `final`, and the near misses. `linear` and `others` surround the same choice of terms."""
+    equations, free = final.equations, final.free
+    certainty = expit(firmness(linear, search.costs, linear.track.temper, others) / 2)
+    certainty[search.candidates.required] = 1.0
+    freedom = max(1, final.innovations.size - len(final.covariance))
+    # The noise was fitted to the same residuals, which a short record flatters.
+    reaches = (
+        stdtrit(freedom, (1 + COVERAGE) / 2) * np.sqrt(final.innovations.size / freedom) * final.deviations
+    )
+
+    named = [
+        (equations.names[i], str(equations.terms[k]), equations.coefficients[i, k], certainty[i, k])
+        for i, k in np.argwhere(free)
+    ]
+    named += [("", name, equations.constants[name], 1.0) for name in constants_in_use(equations, free)]
+    present = [
+        Estimate(equation, term, float(value), float(value - reach), float(value + reach), float(probability))
+        for (equation, term, value, probability), reach in zip(named, reaches, strict=True)
+    ]
+    closest = sorted(np.argwhere(linear.entries & ~free).tolist(), key=lambda at: certainty[*at])[
+        :NEAR_MISSES
+    ]
+    absent = [
+        Estimate(equations.names[i], str(equations.terms[k]), 0.0, 0.0, 0.0, float(1 - certainty[i, k]))
+        for i, k in closest
+    ]
+    return tuple(present), tuple(absent)

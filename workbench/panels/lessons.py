@@ -1,0 +1,136 @@
+"""The menu of lessons, and the strip above the stage that talks through the open one."""
+
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from workbench.errors import check_choice, check_count
+from workbench.panels import controls as ui
+from workbench.panels.clickable import Clickable
+from workbench.panels.panel import Panel
+from workbench.panels.worker import SCREEN
+from workbench.studies.findings import Findings
+from workbench.studies.lessons import LESSONS, Step
+
+if TYPE_CHECKING:
+    from workbench.panels.workbench import Workbench
+
+TABS = {"": "Evidence", "attractor": "Same attractor?", "compare": "Compare"}
+ORDER = [(key, number) for key, lesson in LESSONS.items() for number in range(len(lesson.steps))]
+
+
+class LessonPanel(Panel):
+    """Sets a workbench to a lesson's scene, and puts that scene's own numbers into its sentences.
+
+    Attributes
+    ----------
+    place
+        The key of the open lesson and the number of its step, or None.
+    result
+        The sentence on what the fit gave. It is empty until the fit is done.
+    """
+
+    def __init__(self, bench: "Workbench", *, embedded: bool = True) -> None:
+        super().__init__(embedded=embedded)
+        self._bench = bench
+        self._scene: Any = None  # as the controls give it back, to notice when the user leaves it
+        self._followed: list[Panel] = []
+        self._described: Any = None
+        self.place: tuple[str, int] | None = None
+        self.result = ""
+        titles = {f"{k}. {lesson.title}": key for k, (key, lesson) in enumerate(LESSONS.items(), start=1)}
+        self.menu = ui.styled(ui.choice("Lessons", "", {"Lessons": ""} | titles), "wb-bare", "wb-lesson-menu")
+        self.strip = Clickable(lambda key: self.attempt(lambda: self._press(key)))
+        self.controls.children, self.evidence.children = [self.menu], [self.strip]
+        ui.styled(self.evidence, "wb-lesson", "wb-hidden")
+        self.watch(lambda: self.open(self.menu.value) if self.menu.value else self.close(), self.menu)
+        self.worker.listeners.append(lambda _worker: self._draw())
+
+    @property
+    def step(self) -> Step | None:
+        return None if self.place is None else LESSONS[self.place[0]].steps[self.place[1]]
+
+    def open(self, lesson: str, step: int = 0) -> None:
+        """Show a lesson in `LESSONS`, at the step with this number from 0."""
+        check_choice("lesson", lesson, LESSONS)
+        check_count("step", step, 0, len(LESSONS[lesson].steps) - 1)
+        bench, chosen = self._bench, LESSONS[lesson].steps[step]
+        with self.quietly():
+            self.menu.value, self.place, self.result = lesson, (lesson, step), ""
+            self._scene = self._described = None
+            bench.tabs.select(TABS[""])  # or the open study would start on the scene before
+            bench.show(chosen.scene, train=True)
+            self._scene = bench.scene
+            if bench.panel not in self._followed:
+                self._followed.append(bench.panel)
+                bench.panel.worker.listeners.append(lambda _worker: self._follow())
+            ui.show(self.evidence, True)
+            self.worker.clear()
+
+    def close(self) -> None:
+        """Put the lesson away, and leave the scene as it is."""
+        with self.quietly():
+            self.menu.value, self.place = "", None
+            ui.show(self.evidence, False)
+            self.worker.clear()
+
+    def refresh(self) -> None:
+        """The workbench has changed, perhaps away from the lesson's scene."""
+        with SCREEN:
+            self._draw()
+
+    def _press(self, key: str) -> None:
+        if key == "close":
+            self.close()
+        elif key.isdigit() and int(key) < len(ORDER):
+            self.open(*ORDER[int(key)])
+
+    def _follow(self) -> None:
+        """Describe the fit, once it is the finished answer to the lesson's own scene."""
+        bench, step = self._bench, self.step
+        if step is None:
+            return
+        model, data = bench.latest, bench.latest_data
+        settled = bench.panel.worker.state == bench.simulator.worker.state == "idle"
+        if (
+            settled
+            and model
+            and data is bench.simulator.latest
+            and data
+            and not self._described
+            and self._on_scene()
+        ):
+            self._described = found = Findings(model, data)
+            self.worker.submit(lambda _progress: step.say(step.result, found), self._take)
+        self._draw()
+
+    def _take(self, result: str) -> None:
+        self.result = result
+        if self.step and self._on_scene():
+            self._bench.tabs.select(TABS[self.step.study])
+
+    def _on_scene(self) -> bool:
+        return bool(self._bench.scene == self._scene)
+
+    def _draw(self) -> None:
+        if self.place is None or (step := self.step) is None or self._scene is None:
+            return
+        here, lesson, left = ORDER.index(self.place), LESSONS[self.place[0]], not self._on_scene()
+        first = here - self.place[1]
+        steps = "".join(
+            f'<button data-key="{first + k}" aria-pressed="{str(other is step and not left).lower()}">'
+            f"{escape(other.title)}</button>"
+            for k, other in enumerate(lesson.steps)
+        )
+        back = f'<button data-key="{here}" class="wb-back">Settings changed: go back</button>' * left
+        onward = "Next" if step is not lesson.steps[-1] else "Next lesson"
+        forward = f'<button data-key="{here + 1}" class="wb-next">{onward} →</button>' * (
+            here + 1 < len(ORDER)
+        )
+        waiting = self.worker.message if self.worker.error else "" if left else "Working it out…"
+        result = escape(self.result) or f'<span class="wb-waiting">{escape(waiting)}</span>'
+        self.strip.value = (
+            f"<header><h3>{escape(lesson.title)}</h3><nav>{steps}</nav>{back}{forward}"
+            '<button data-key="close" aria-label="Close the lesson" title="Close the lesson">✕</button></header>'
+            f'<p class="{"wb-left" * left}">{escape(step.say(step.setting))} <strong>{result}</strong></p>'
+            f"<aside><b>Try</b> {escape(step.say(step.suggestion))}</aside>"
+        )

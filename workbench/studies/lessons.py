@@ -1,0 +1,246 @@
+"""The lessons: scenes with a few sentences on what to look at and what to try.
+
+A sentence takes its numbers from the scene's settings (`source`, `method`) and from its fit (`found`, a
+`Findings`). What it claims in words is a test, in tests/studies/test_lessons.py.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from workbench.dynamics.library import Library
+from workbench.methods.automatic import Automatic
+from workbench.methods.discovery import discover
+from workbench.methods.entropic import EntropicRegression
+from workbench.methods.stlsq import STLSQ
+from workbench.studies.findings import Findings
+from workbench.studies.scene import Scene, Simulation
+
+
+@dataclass(frozen=True)
+class Step:
+    """One scene. `setting` can be said at once, and `result` after the fit. `study` names a view to open."""
+
+    title: str
+    scene: Scene
+    setting: str
+    result: str
+    suggestion: str
+    study: str = ""
+
+    def run(self) -> Findings:
+        data = self.scene.data()
+        return Findings(discover(data, self.scene.library, self.scene.method), data)
+
+    def say(self, sentence: str, found: Findings | None = None) -> str:
+        """One of the step's sentences, with its numbers put in."""
+        return sentence.format(source=self.scene.source, method=self.scene.method, found=found)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    steps: tuple[Step, ...]
+
+
+CUBIC = Library(degree=3)
+
+_EULER = Simulation(scheme="euler", derivatives=True)
+_CLUB = Scene(_EULER, Library(degree=6, max_power=2), STLSQ(0.055))
+JOURNAL_CLUB = Lesson(
+    "The journal-club example",
+    (
+        Step(
+            "As printed",
+            replace(_CLUB, source=replace(_EULER, lagged=True)),
+            "This is the example in Mason A. McCallum's journal-club notes: {source.samples:,} Euler steps of "
+            "Rössler, no noise, and a threshold of {method.threshold}.",
+            "The result is close but wrong: it loses {found.missing} and gains {found.spurious}. The cause is "
+            "that each state is paired with the derivative of the step before.",
+            "Move the threshold. No value of it finds the true terms: the fault is in the data.",
+        ),
+        Step(
+            "Lag mended",
+            _CLUB,
+            "The same run, library and threshold, but each state now has its own derivative.",
+            "Out of {found.candidates} candidates for each equation come exactly the {found.terms} true terms, "
+            "with a coefficient error of {found.error}. The method was never at fault.",
+            "Under Measurement, set Derivatives to Not recorded. Differences of Euler steps bring half of the "
+            "lag back.",
+        ),
+    ),
+)
+
+_MEASURED = Simulation(noise=0.01)
+THRESHOLD = Lesson(
+    "Choosing the threshold",
+    (
+        Step(
+            "Too low",
+            Scene(_MEASURED, CUBIC, STLSQ(0.002)),
+            "STLSQ fits every candidate term, cuts the coefficients below a threshold, and fits again. Here "
+            "the threshold is {method.threshold} and the noise {source.noise:.0%}.",
+            "It keeps {found.terms} terms where the truth has {found.true_terms}: {found.spurious} survive by "
+            "fitting the noise.",
+            "Raise the threshold slowly, and watch the false terms go.",
+        ),
+        Step(
+            "Too high",
+            Scene(_MEASURED, CUBIC, STLSQ(0.3)),
+            "Now the threshold is {method.threshold}.",
+            "That is above the smallest true coefficient, {found.smallest:g}, so it cuts {found.missing}. "
+            "The coefficient error is only {found.error}, yet the chaos is gone: the model {found.fate}.",
+            "Lower the threshold until the attractor comes back.",
+        ),
+        Step(
+            "Just right",
+            Scene(_MEASURED, CUBIC, STLSQ(0.05)),
+            "A threshold of {method.threshold} lies in the gap between the false coefficients and the true.",
+            "Exactly the {found.terms} true terms remain, with an error of {found.error}. On the threshold "
+            "path below, this is the last step before the error rises.",
+            "Tick “Choose it for me”, which finds the gap without knowing the truth.",
+        ),
+    ),
+)
+
+_NOISY = Simulation(noise=0.1)
+NOISE = Lesson(
+    "Noise and derivatives",
+    (
+        Step(
+            "Finite differences",
+            Scene(_NOISY, CUBIC, STLSQ(0.1, derivative="finite")),
+            "The regression needs derivatives, and a difference divides the noise by a small time step.",
+            "Noise of {source.noise:.0%} in the samples becomes {found.derivative_noise} in the derivative. "
+            "The fit loses {found.missing} and gains {found.spurious}.",
+            "Lower the noise until the true terms come back.",
+        ),
+        Step(
+            "Weak form",
+            Scene(_NOISY, CUBIC, STLSQ(0.1, derivative="weak")),
+            "The same samples and threshold. The weak form multiplies each equation by a smooth bump and "
+            "integrates by parts, so the bump is differentiated and the data are only averaged.",
+            "Exactly the {found.terms} true terms come back, with an error of {found.error}.",
+            "Raise the noise until this fails too. “Where it breaks”, below, maps that limit.",
+        ),
+    ),
+)
+
+_SPIKY = Simulation(samples=4_000, outliers=0.2)
+OUTLIERS = Lesson(
+    "Outliers and entropic regression",
+    (
+        Step(
+            "Classic",
+            Scene(_SPIKY, CUBIC, EntropicRegression(mode="classic")),
+            "Entropic regression keeps a term if it adds more information than shuffled data do, so it needs "
+            "no threshold. Here {source.outliers:.0%} of the samples are outliers.",
+            "As published, on finite differences, it loses {found.missing} and gains {found.spurious}.",
+            "Move α. No tolerance rescues it, because the outliers have spoiled the derivatives.",
+        ),
+        Step(
+            "Improved",
+            Scene(_SPIKY, CUBIC, EntropicRegression()),
+            "The improved method mends spikes first, takes the weak form, and may swap one term for another.",
+            "From the same samples it finds exactly the {found.terms} true terms, with an error of "
+            "{found.error}.",
+            "Follow the search below, one step at a time, against the tolerance.",
+        ),
+        Step(
+            "What did it?",
+            Scene(_SPIKY, CUBIC, STLSQ(0.1, derivative="weak", despike=True)),
+            "To be fair, here is plain thresholding with the same spike removal and weak form.",
+            "It too finds the {found.terms} true terms, with an error of {found.error}. So the preparation "
+            "resists the outliers. What entropic regression adds is that it needs no threshold.",
+            "Under More options, set Spikes to Keep.",
+        ),
+    ),
+)
+
+_PENDULUM = Simulation("pendulum", noise=0.01)
+LIBRARY = Lesson(
+    "A library that lacks the true term",
+    (
+        Step(
+            "Polynomials only",
+            Scene(_PENDULUM, CUBIC, STLSQ()),
+            "A pendulum is pulled back by the sine of its angle, but this library offers only polynomials.",
+            "The fit imitates the sine with {found.spurious}, much like a Taylor series. That is worst near "
+            "the top of the swing, where the run starts: the model {found.fate}.",
+            "Raise the degree. The imitation improves, but it is never the law.",
+        ),
+        Step(
+            "With the sine",
+            Scene(_PENDULUM, Library(degree=3, trig=True), STLSQ()),
+            "The same samples, with sines and cosines added to the library.",
+            "The imitation gives way to the {found.terms} true terms, with an error of {found.error}. A method "
+            "can only choose among what it is offered.",
+            "Under Parameters, start from 0.3, 0. A small swing cannot tell an angle from its sine.",
+        ),
+    ),
+)
+
+_LORENZ = Scene(Simulation("lorenz", noise=0.01), CUBIC, STLSQ())
+CHAOS = Lesson(
+    "Why a right model parts from the data",
+    (
+        Step(
+            "The paths part",
+            _LORENZ,
+            "This model of Lorenz has every term right, and starts from the true state.",
+            "Its coefficients are off by {found.error}, yet it leaves the true path at t = {found.parting:.1f}. "
+            "Chaos multiplies any error by ten in every {found.tenfold:.1f} units of time.",
+            "Choose Overlaid and press Play: the two points travel together, then part.",
+        ),
+        Step(
+            "Better data",
+            replace(_LORENZ, source=Simulation("lorenz", noise=0.0001)),
+            "With only {source.noise:.2%} of noise, the coefficients are far better.",
+            "An error of {found.error} puts off the parting only until t = {found.parting:.1f}. Each further "
+            "digit buys the same short time, so no model forecasts for long.",
+            "Under Parameters, lower rho to 15. Without chaos the paths stay together.",
+        ),
+        Step(
+            "The same attractor",
+            _LORENZ,
+            "So a chaotic model is judged by its long run, as in the plots below.",
+            "Its largest Lyapunov exponent is {found.exponent}, against the true {found.true_exponent}, and "
+            "both return maps draw the same tent. {found.attractors.summary}",
+            "Raise the threshold until a term is lost, and see which measures notice.",
+            study="attractor",
+        ),
+    ),
+)
+
+NO_SETTINGS = Lesson(
+    "No settings, and the verdict",
+    (
+        Step(
+            "Heavy noise",
+            Scene(Simulation("lorenz", noise=0.2), None, Automatic()),
+            "The Automatic method is given samples with {source.noise:.0%} noise, and no degree or threshold. "
+            "It picks terms in the weak form, then fits short simulations to the samples.",
+            "It finds exactly the {found.terms} true terms, with an error of {found.error}. The verdict, which "
+            "never sees the truth, is “{found.model.verdict}”.",
+            "Below, every method has a turn on these samples.",
+            study="compare",
+        ),
+        Step(
+            "A wrong model",
+            Scene(Simulation("van_der_pol", noise=0.01), Library(degree=2), Automatic()),
+            "Van der Pol needs a cubic term, and this library stops at squares.",
+            "Any method returns some equations. The verdict runs them against the data, and calls these "
+            "“{found.model.verdict}”. With measured data, that is the only warning you get.",
+            "Raise the degree by one, and watch the verdict change.",
+        ),
+    ),
+)
+
+LESSONS: Mapping[str, Lesson] = {
+    "journal_club": JOURNAL_CLUB,
+    "threshold": THRESHOLD,
+    "noise": NOISE,
+    "outliers": OUTLIERS,
+    "library": LIBRARY,
+    "chaos": CHAOS,
+    "no_settings": NO_SETTINGS,
+}

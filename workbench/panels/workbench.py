@@ -13,6 +13,7 @@ from workbench.fitting.model import Model
 from workbench.methods.stlsq import STLSQ
 from workbench.panels import controls as ui
 from workbench.panels.catalogue import METHODS, TABS, panel_class, panel_key
+from workbench.panels.lessons import LessonPanel
 from workbench.panels.library import LibraryPanel
 from workbench.panels.method import MethodPanel
 from workbench.panels.panel import Panel, Root, SourcePanel, Status, messages
@@ -57,6 +58,7 @@ class Workbench(Panel):
         self.stage = Stage()
         self.tabs = Tabs({title: partial(self._make_tab, path) for title, path in TABS.items()})
         self.toolbar = Toolbar(lambda link: self.attempt(lambda: self.open_link(link)))
+        self.lessons = LessonPanel(self, embedded=True)
         self._panels: dict[str, MethodPanel] = {}
         self._reader: Any = None
         self._train_next = False
@@ -141,6 +143,7 @@ class Workbench(Panel):
     def restore(self, workspace: Workspace) -> None:
         """Show a saved workspace as it was, without fitting again."""
         scene, data = workspace.scene, workspace.data
+        self.lessons.close()
         with self._rearranging():
             if isinstance(scene.source, Simulation):
                 self.simulator.adopt(scene.source, data)
@@ -153,6 +156,7 @@ class Workbench(Panel):
 
     def reset(self) -> None:
         """Go back to what the workbench opened with."""
+        self.lessons.close()
         self._open_first()
 
     def open_link(self, link: str) -> None:
@@ -160,13 +164,15 @@ class Workbench(Panel):
         if self._reader and self._reader.worker.busy:  # the link may be meant for the file being read
             self._reader.wait()
         self.show(scene_from_link(link, self._reader and self._reader.latest))
+        self.lessons.close()
 
     def python(self) -> str:
         """A script that reproduces what is on the screen."""
         return self.scene.python() if self._record is None else self.scene.python(self.reader.loading)
 
     def workers(self) -> list[Worker]:
-        return [self._supplier.worker, *self.panel.workers(), *self.stage.workers(), *self.tabs.workers()]
+        parts = (self._supplier, self.panel, self.stage, self.tabs, self.lessons)
+        return [worker for part in parts for worker in part.workers()]
 
     @property
     def _supplier(self) -> SourcePanel:
@@ -215,6 +221,7 @@ class Workbench(Panel):
             self._pass_on()
         self.stage.follow(panel, supplier.worker, self.terms.worker)
         self.tabs.outdate()
+        self.lessons.refresh()
 
     def _feed(self) -> None:
         if not self._quiet:  # while several controls are being set, `_connect` follows
@@ -251,6 +258,7 @@ class Workbench(Panel):
         if panel is self.panel:
             self.terms.offer(panel.latest)
             self.tabs.outdate()
+            self.lessons.refresh()
             self.announce()
 
     def _write_link(self, _worker: Worker) -> None:
@@ -272,11 +280,13 @@ class Workbench(Panel):
             ui.column(ui.row(ui.heading("Method"), ui.styled(self.method_menu, "wb-bare")), self._method_box),
         ]
         self.side = ui.styled(ui.column(*(ui.styled(step, "wb-step") for step in steps)), "wb-side")
-        self.main = ui.styled(ui.column(self._messages, self.stage, self.tabs), "wb-main")
+        self.main = ui.styled(
+            ui.column(self.lessons.evidence, self._messages, self.stage, self.tabs), "wb-main"
+        )
         self.children = [
             Root(self),
             Upload(self._take_drop, self.worker.fail, anywhere=True),
-            ui.styled(ui.row(title, reset, self.toolbar), "wb-header"),
+            ui.styled(ui.row(title, self.lessons.controls, reset, self.toolbar), "wb-header"),
             ui.styled(widgets.Box([self.side, self.main]), "wb-body"),
         ]
         ui.styled(self, "wb-root", "wb-workbench")

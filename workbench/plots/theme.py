@@ -42,6 +42,14 @@ def figure(traces: Iterable[Any] = (), **layout: Any) -> go.Figure:
     return go.Figure(list(traces), {"template": TEMPLATE, **layout})
 
 
+def quick_figure(traces: Iterable[Any], **layout: Any) -> go.Figure:
+    """`figure` for what a slider redraws, from fully nested dicts. Plotly's checks are most of the cost."""
+    made = go.Figure(list(traces), {"template": TEMPLATE, **layout}, _validate=False)
+    for part in (made, made.layout, *made.data):
+        part._validate = True  # later edits are checked, and shorthand in them is expanded
+    return made
+
+
 def blank(message: str) -> go.Figure:
     """A sentence in place of a plot."""
     note = {"text": plain(message), "showarrow": False, "xref": "paper", "yref": "paper"}

@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from workbench.fitting.path import Path
-from workbench.plots.theme import BLUE, GREY, MODEL, PURPLE, figure
+from workbench.plots.theme import BLUE, GREY, MODEL, PURPLE, quick_figure
 
 POINTS = 240  # the step curves are sampled this finely, so that a click lands where it is aimed
 OVERHANG = 3.0  # the axis runs this factor past the last change
@@ -53,7 +53,7 @@ def path_figure(path: Path, value: float, knob: str = "threshold", true_size: in
             label
             | {"text": f"true: {true_size}", "x": 1, "xref": "paper", "xanchor": "right", "y": true_size}
         )
-    return figure(
+    return quick_figure(
         traces,
         xaxis={
             "type": "log",

@@ -1,5 +1,6 @@
 """Records and models as curves: in state space, and against time."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,13 +9,15 @@ import plotly.graph_objects as go
 
 from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
-from workbench.plots.theme import DATA, MODEL, figure, plain, series
+from workbench.plots.theme import DATA, MODEL, plain, quick_figure, series
 from workbench.studies.rollout import Rollout
 
 MARGIN = 0.1  # of the data's span, on each side: the axes then hold still while the model changes
 DOTS = 2_000  # noisy samples drawn around the true curve
 FEW = 200  # a record this short is drawn with a marker on each sample
+DENSE = 60  # cycles past which thinner lines keep the turns apart
 FORECAST_CYCLES = 20  # more than this in one plot run together
+TICKS = 4  # intervals on an axis of a scene, at most
 MAX_ROWS = 6  # variables stacked in one time plot
 SECONDS_PER_CYCLE, SHORTEST_PLAY = 1.6, 8.0
 CAMERA = {"eye": {"x": 1.35, "y": -1.35, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.24}}
@@ -45,7 +48,7 @@ def attractor_figure(
 
     def curve(x: Floats, name: str, colour: str, view: str, *, marked: bool = False) -> dict[str, Any]:
         play = {"play": len(rollout.t), "seconds": max(SHORTEST_PLAY, SECONDS_PER_CYCLE * rollout.cycles)}
-        line = {"color": colour, "width": 2.5 if spatial else 1.6}
+        line = {"color": colour, "width": (2.5 if spatial else 1.6) * (0.7 if rollout.cycles > DENSE else 1)}
         look = {
             "mode": "lines+markers" if marked else "lines",
             "line": line,
@@ -69,7 +72,7 @@ def attractor_figure(
     layout = _scenes(frame, apart) if spatial else _planes(frame, apart)
     headings = [_heading(reference, DATA, 0.25), _heading("Recovered", MODEL, 0.75)] if apart else []
     legend = {"x": 0.5, "xanchor": "center", "itemsizing": "constant"}
-    return figure(
+    return quick_figure(
         traces, annotations=headings, showlegend=not apart, legend=legend, uirevision=str(frame), **layout
     )
 
@@ -86,7 +89,7 @@ def forecast_figure(rollout: Rollout, axes: Sequence[int] | None = None) -> go.F
             rows[-1].append(series(t, rollout.path[:, axis], "Model", MODEL, line=dashed))
     end = rollout.t[round((len(rollout.t) - 1) * FORECAST_CYCLES / max(rollout.cycles, FORECAST_CYCLES))]
     spans = [_span(rollout.measured[:, axis]) for axis in axes]
-    return _stacked(rows, [rollout.labels[axis] for axis in axes], spans, [rollout.t[0], end])
+    return _stacked(rows, [rollout.labels[axis] for axis in axes], spans, [float(rollout.t[0]), float(end)])
 
 
 def time_figure(data: Dataset) -> go.Figure:
@@ -109,6 +112,14 @@ def _span(values: Floats) -> list[float]:
     return [low - pad, high + pad]
 
 
+def _ticks(low: float, high: float) -> list[float]:
+    """A few round values clear of the ends, where the labels of two axes would collide."""
+    inset = 0.75 * MARGIN * (high - low)
+    decade = 10.0 ** math.floor(math.log10((high - low) / TICKS))
+    step = next(decade * k for k in (1, 2, 5, 10) if (high - low - 2 * inset) / (decade * k) <= TICKS)
+    return [step * k for k in range(math.ceil((low + inset) / step), math.floor((high - inset) / step) + 1)]
+
+
 def _heading(text: str, colour: str, x: float) -> dict[str, Any]:
     place = {"x": x, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "center", "yanchor": "bottom"}
     return {"text": f"<b>{text}</b>", "font": {"color": colour}, "showarrow": False, **place}
@@ -116,6 +127,7 @@ def _heading(text: str, colour: str, x: float) -> dict[str, Any]:
 
 def _scenes(frame: dict[str, Any], apart: bool) -> dict[str, Any]:
     shape = {"aspectmode": "manual", "aspectratio": {"x": 1.1, "y": 1.1, "z": 0.85}}
+    frame = {name: axis | {"tickvals": _ticks(*axis["range"])} for name, axis in frame.items()}
     scene = {**frame, **shape, "camera": CAMERA, "hovermode": False}
     domains = {"scene": [0, 0.5], "scene2": [0.5, 1]} if apart else {"scene": [0, 1]}
     scenes = {name: scene | {"domain": {"x": x, "y": [0, 1]}} for name, x in domains.items()}
@@ -152,4 +164,4 @@ def _stacked(
             "nticks": 4,
         }
     time = {"title": {"text": "t"}, "anchor": "free", "position": 0, "range": window}
-    return figure(traces, xaxis=time, hovermode="x", uirevision=str((window, spans)), **layout)
+    return quick_figure(traces, xaxis=time, hovermode="x", uirevision=str((window, spans)), **layout)

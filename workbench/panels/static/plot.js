@@ -53,7 +53,7 @@ function dress({ data, layout }, style, size) {
   for (const trace of data) if (trace.line?.width) trace.line.width *= zoom;
   for (const name of sceneNames(layout)) {
     for (const axis of ["xaxis", "yaxis", "zaxis"]) {
-      const gridcolor = style.getPropertyValue("--wb-line").trim() || undefined;
+      const gridcolor = style.getPropertyValue("--wb-grid").trim() || undefined;
       layout[name][axis] = { tickfont: { size: 0.85 * size }, gridcolor, ...layout[name][axis] };
     }
   }

@@ -13,6 +13,7 @@ dependencies:
   - jinja2>=3.1
   - joblib>=1.4
   - jupyterlab>=4.2
+  - lazy-loader>=0.4
   - numba>=0.61
   - numpy>=2.0
   - pandas>=2.2

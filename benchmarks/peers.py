@@ -98,14 +98,12 @@ def accuracy(levels: list[float], every: int, seed: int) -> None:
                 times[name].append(time.perf_counter() - began)
                 exact[name, level] += any(is_exact(equations, flow) for equations in found)
 
-    print(
-        f"\n| Exact, of {len(systems)} flows | {' | '.join(f'{level:.0%} noise' for level in levels)} | Median time |"
-    )
+    header = " | ".join(f"{level:.0%} noise" for level in levels)
+    print(f"\n| Exact, of {len(systems)} flows | {header} | Median time |")
     print("|---" * (len(levels) + 2) + "|")
     for name, taken in times.items():
-        print(
-            f"| {name} | {' | '.join(str(exact[name, level]) for level in levels)} | {duration(np.median(taken))} |"
-        )
+        counts = " | ".join(str(exact[name, level]) for level in levels)
+        print(f"| {name} | {counts} | {duration(np.median(taken))} |")
     for verdict in ("supported", "approximate", "unsupported"):
         print(f"{verdict}: {verdicts[verdict, True]} exact, {verdicts[verdict, False]} not")
 

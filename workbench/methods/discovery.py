@@ -6,7 +6,7 @@ from workbench.data.dataset import Dataset
 from workbench.dynamics.library import Library
 from workbench.errors import InputError
 from workbench.fitting.model import Model
-from workbench.methods.stlsq import STLSQ
+from workbench.methods.automatic import Automatic
 from workbench.progress import Progress, silent
 
 
@@ -34,7 +34,7 @@ def discover(
     library
         The candidate terms. Without one, the method chooses.
     method
-        The method and its settings.
+        The method and its settings. The default is `Automatic()`.
     progress
         Called with an `Update` as the work goes on. It may raise `Cancelled` to stop it.
     previous
@@ -46,7 +46,7 @@ def discover(
         )
     if library is not None and not isinstance(library, Library):
         raise InputError(f"library must be a wb.Library; got {library!r}. A method goes in method=.")
-    method = STLSQ() if method is None else method
+    method = Automatic() if method is None else method
     if isinstance(method, type) or not hasattr(method, "fit"):
         raise InputError(f"method must be a method's settings, such as wb.STLSQ(); got {method!r}.")
     record = data.without_truth

@@ -16,7 +16,7 @@ def add_reader_options(parser: argparse.ArgumentParser) -> None:
     add("--time", metavar="NAME", help='the column of times, or "none"')
     add("--states", **several, help="the columns to explain (default: every changing number)")
     add("--inputs", **several, help="measured inputs that drive them")
-    add("--run", metavar="NAME", help='a column that tells runs apart, or "none"')
+    add("--run", dest="run_column", metavar="NAME", help='a column that tells runs apart, or "none"')
     add("--names", **several, help="new names for the states")
     add("--step", type=float, help="the time between rows, in place of any time column")
     add("--time-unit", choices=list(SECONDS_IN), help="what timestamps are counted in")
@@ -47,7 +47,8 @@ def add_reader_options(parser: argparse.ArgumentParser) -> None:
 
 def reader_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `load` that were given."""
-    return {name: value for name in _OPTIONS if (value := getattr(arguments, name, None)) is not None}
+    given = vars(arguments) | {"run": arguments.run_column}  # `run` itself holds the command's function
+    return {name: given[name] for name in _OPTIONS if given[name] is not None}
 
 
 def as_flags(message: str) -> str:

@@ -1,6 +1,7 @@
 """The audit of time: rows put in order, parted into runs, and given one time each."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Timeline:
     @property
     def runs(self) -> list[slice]:
         edges = [0, *(np.flatnonzero(np.diff(self.run)) + 1).tolist(), len(self.run)]
-        return [slice(*ends) for ends in zip(edges, edges[1:], strict=False)]
+        return [slice(*ends) for ends in pairwise(edges)]
 
 
 def arrange(table: Table, roles: Roles, choices: Choices, values: Floats, notes: list[str]) -> Timeline:
@@ -98,11 +99,12 @@ def _in_order(line: Timeline, notes: list[str]) -> Timeline:
             order, reversed_any = order[::-1], True
         t = line.t[order]
         drops = np.flatnonzero(np.diff(t) < 0) + 1
-        if len(drops) and _are_restarts(t, drops):
+        by_time = order[np.argsort(t, kind="stable")]
+        if len(drops) and _are_restarts(t, drops) and not _only_copies_overlap(line.take(by_time)):
             pieces += np.split(order, drops)
             restarts.append(order[drops])
         else:
-            pieces.append(order[np.argsort(t, kind="stable")])
+            pieces.append(by_time)
             strays.append(order[drops])
     if reversed_any:
         notes.append("The newest row came first, so the order was reversed.")
@@ -129,6 +131,14 @@ def _are_restarts(t: Floats, drops: Ints) -> bool:
     stays_back = t[drops + room] <= t[drops - 1]
     was_ahead = t[drops - 1 - room] >= t[drops]
     return bool((stays_back & was_ahead & (t[drops - 1] - t[drops] >= room * step)).all())
+
+
+def _only_copies_overlap(line: Timeline) -> bool:
+    """As when two exports of one log are pasted together."""
+    later = np.flatnonzero(np.diff(line.t) == 0) + 1
+    return len(later) >= FEWEST_ROWS_A_RUN and np.array_equal(
+        line.values[later], line.values[later - 1], equal_nan=True
+    )
 
 
 def _without_repeats(line: Timeline, time: Column, notes: list[str]) -> Timeline:

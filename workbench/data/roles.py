@@ -63,15 +63,16 @@ def assign_roles(table: Table, choices: Choices) -> Roles:
     if choices.run is None and table.runs is None and (run := next(filter(_names_runs, free), None)):
         free.remove(run)
         notes.append(f'The column {run.key} parts the rows into runs; to read them as one, give run="none".')
-    counter = _find_counter(table, free)
+    counters = [column for column in free if _counts_rows(column, first=column is table.columns[0])]
+    counter = counters[-1] if counters else None
     if choices.time is None:
-        time = _find_time(table, [column for column in free if column is not counter], choices) or counter
+        time = _find_time(table, [column for column in free if column not in counters], choices) or counter
         if time and time is not counter and time.kind == "number" and not is_time_label(time.label or ""):
             notes.append(
                 f'Took {time.key} as time, since it moves in even steps; if it is not, give time="none".'
             )
     if not states:
-        reasons = {column: _why_no_state(column, counter, time) for column in free if column is not time}
+        reasons = {column: _why_no_state(column, counters, time) for column in free if column is not time}
         states = [column for column, reason in reasons.items() if not reason]
         for reason in dict.fromkeys(filter(None, reasons.values())):
             notes.append(f"Set aside {listed(c.key for c in reasons if reasons[c] == reason)}: {reason}.")
@@ -124,18 +125,18 @@ def _names_runs(column: Column) -> bool:
     return whole and 1 < distinct <= len(column.values) / FEWEST_ROWS_A_RUN
 
 
-def _find_counter(table: Table, free: list[Column]) -> Column | None:
-    for column in free:
-        first = column is table.columns[0]
-        if column.kind != "number" or not (_COUNTER.fullmatch(_words(column.key)) if column.named else first):
-            continue
-        if not np.nansum(column.values % 1) and len(steps := _steps(column)):
-            unlabelled_index = first and re.fullmatch(r"|Unnamed: \d+", str(column.label))
-            if (np.mean(np.abs(steps) == 1) >= MOSTLY and _one_way(column)) or (
-                unlabelled_index and steps.all()
-            ):
-                return column
-    return None
+def _counts_rows(column: Column, *, first: bool) -> bool:
+    called = _COUNTER.fullmatch(_words(column.key)) if column.named else first
+    if (
+        not called
+        or column.kind != "number"
+        or np.nansum(column.values % 1)
+        or not len(steps := _steps(column))
+    ):
+        return False
+    if re.fullmatch(r"|Unnamed: \d+", str(column.label)):  # pandas' index, perhaps filtered or shuffled
+        return bool(steps.all())
+    return bool(np.mean(np.abs(steps) == 1) >= MOSTLY) and _one_way(column)
 
 
 def _called_time(column: Column) -> bool:
@@ -184,9 +185,9 @@ def _find_time(table: Table, free: list[Column], choices: Choices) -> Column | N
     return None
 
 
-def _why_no_state(column: Column, counter: Column | None, time: Column | None) -> str:
+def _why_no_state(column: Column, counters: list[Column], time: Column | None) -> str:
     known = column.values[np.isfinite(column.values)]
-    if column is counter:
+    if column in counters:
         return "row numbers"
     if column.kind == "text":
         return "text"

@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-import ipywidgets as widgets
-
 from workbench.data.loading import Reading
 from workbench.data.options import DATE_ORDERS, DELIMITERS, NONE, SECONDS_IN, respelled
 from workbench.data.table import Parts, Table
@@ -38,10 +36,9 @@ class DataControls:
             ui.choice("Time", "", AUTOMATIC),
             ui.choice("Run", "A column that tells runs apart.", AUTOMATIC),
         )
-        self.crop = ui.styled(
-            widgets.FloatRangeSlider(continuous_update=False), "wb-control", "wb-slider", "wb-crop"
-        )
-        self.crop.description_allow_html, self.crop.description = True, "<b>Crop</b>"
+        self.start = ui.slider("From", "", 0.0, 0.0, 1.0, 0.001)
+        self.stop = ui.slider("To", "", 1.0, 0.0, 1.0, 0.001)
+        self._span = (0.0, 1.0)
         self.repair = ui.toggle("Repair", "Fault codes and clipped values go missing.", True)
         self.menus = {
             "time_unit": ui.choice(
@@ -59,7 +56,7 @@ class DataControls:
             "encoding": ui.text("Encoding", "If the names look garbled.", placeholder="cp1251"),
         }
         menus, boxes = self.menus, self.boxes
-        self.columns = ui.column(self.time, self.states, self.crop)
+        self.columns = ui.column(self.time, self.states, self.start, self.stop)
         self.more = ui.fold(
             "Inputs, runs and step",
             self.inputs,
@@ -86,7 +83,7 @@ class DataControls:
             panel.watch(partial(self._choose_column, option), getattr(self, option))
         for option, control in (menus | boxes | {"repair": self.repair}).items():
             panel.watch(partial(self._read, option, control), control)
-        panel.watch(self._read_crop, self.crop)
+        panel.watch(self._read_crop, self.start, self.stop)
 
     def show(
         self,
@@ -113,7 +110,8 @@ class DataControls:
         for fold in (self.more, self.format):
             asked = [c for c in fold.children[0].children if _title(c) and f"{_title(c)}: " in error]
             fold.selected_index = 0 if asked else fold.selected_index
-        ui.show(self.crop, reading is not None)
+        for option in _UNCROPPED:  # they stay, so that a crop that leaves no rows can be undone
+            ui.show(getattr(self, option), reading is not None or any(end in options for end in _UNCROPPED))
         if table:
             self._show_columns(table, reading)
         if reading:
@@ -141,15 +139,11 @@ class DataControls:
             getattr(self, option).offer(option.capitalize(), hint, free, chosen)
 
     def _show_crop(self, first: float, last: float) -> None:
-        crop = self.crop
-        crop.min, crop.max = min(crop.min, first), max(crop.max, last)
-        crop.value = (first, last)
-        crop.min, crop.max, crop.step = first, last, (last - first) / CROP_STEPS
-        crop.value = (
-            max(first, self._options.get("start", first)),
-            min(last, self._options.get("stop", last)),
-        )
-        crop.readout_format = ".4~g" if abs(last) < 10 * (last - first) else ".6~g"
+        self._span = (first, last)
+        for option, end in (("start", first), ("stop", last)):
+            slider = getattr(self, option)
+            slider.value = min(max(self._options.get(option, end), first), last)
+            slider.min, slider.max, slider.step = first, last, (last - first) / CROP_STEPS
 
     def _read(self, option: str, control: Any) -> None:
         value = control.value
@@ -158,11 +152,9 @@ class DataControls:
         self._change(**{option: value}, **(_UNCROPPED if option in ("step", "time_unit") else {}))
 
     def _read_crop(self) -> None:
-        (start, stop), near = self.crop.value, self.crop.step / 2
-        self._change(
-            start=float(f"{start:.10g}") if start > self.crop.min + near else None,
-            stop=float(f"{stop:.10g}") if stop < self.crop.max - near else None,
-        )
+        (first, last), near = self._span, self.start.step / 2
+        start, stop = (float(f"{slider.value:.10g}") for slider in (self.start, self.stop))
+        self._change(start=start if start > first + near else None, stop=stop if stop < last - near else None)
 
     def _choose_column(self, option: str) -> None:
         key, other = getattr(self, option).value, "run" if option == "time" else "time"

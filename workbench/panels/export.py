@@ -1,19 +1,19 @@
 """The panel that hands a result to the user's browser as files."""
 
 import html
+import uuid
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import anywidget
 import ipywidgets as widgets
 
 from workbench.errors import InputError
 from workbench.fitting.model import Model
 from workbench.panels import controls as ui
+from workbench.panels.gadget import Gadget, script
 from workbench.panels.panel import Panel
-from workbench.panels.plot import STATIC
 from workbench.panels.worker import SCREEN, Worker
 from workbench.storage.code import python_code
 from workbench.storage.exports import EXPORTS
@@ -23,14 +23,13 @@ from workbench.storage.tables import samples_csv
 from workbench.storage.workspace import Workspace
 
 
-class Download(anywidget.AnyWidget):
+class Download(Gadget):
     """Makes the browser save a file. Nothing is written on the machine that runs the kernel."""
 
-    _esm = STATIC / "download.js"
-    _css = STATIC / "files.css"
+    _esm = script("download.js")
 
     def offer(self, name: str, content: bytes) -> None:
-        self.send({"name": name}, [content])
+        self.send({"name": name, "id": uuid.uuid4().hex}, [content])
 
 
 class ExportPanel(Panel):

@@ -3,24 +3,22 @@
 from collections.abc import Callable
 from typing import Any
 
-import anywidget
 import traitlets
 
 from workbench.errors import InputError
-from workbench.panels.plot import STATIC
+from workbench.panels.gadget import Gadget, script
 from workbench.panels.worker import SCREEN
 
 MAX_UPLOAD_BYTES = 250_000_000
 
 
-class Upload(anywidget.AnyWidget):
+class Upload(Gadget):
     """A place to drop or choose a file. It calls `receive(name, content)`, or `fail(error)`.
 
     With `anywhere`, it shows nothing and takes a file dropped on any part of the panel around it.
     """
 
-    _esm = STATIC / "upload.js"
-    _css = STATIC / "files.css"
+    _esm = script("upload.js")
     anywhere = traitlets.Bool(False).tag(sync=True)
     caption = traitlets.Unicode().tag(sync=True)
 
@@ -40,6 +38,8 @@ class Upload(anywidget.AnyWidget):
 
     def _take(self, _widget: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
         """The browser announces a file, then sends one piece for each answer, so none of a refused one travels."""
+        if "transfer" not in message:
+            return
         name, size = str(message["name"]), int(message["size"])
         if not buffers:
             self._transfer, self._content = message["transfer"], bytearray()

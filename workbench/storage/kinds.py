@@ -26,6 +26,9 @@ KINDS = {
     "shrinking": "methods.lasso.Shrinking",
     "entropic evidence": "methods.entropic.evidence.EntropicEvidence",
     "entropic step": "methods.entropic.evidence.EntropicStep",
+    "automatic evidence": "methods.automatic.evidence.AutomaticEvidence",
+    "estimate": "methods.automatic.evidence.Estimate",
+    "runner-up": "methods.automatic.evidence.RunnerUp",
 }
 _NAMES = {f"workbench.{place}": kind for kind, place in KINDS.items()}
 

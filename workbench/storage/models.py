@@ -22,6 +22,7 @@ def write_model(model: Model) -> Document:
         "verdict": model.verdict,
         "verdict_notes": model.judgement.notes,
         "horizon": write_value(model.judgement.horizon),
+        "skill": write_value(model.judgement.skill),
         "evidence": write_value(model.evidence),
     }
 
@@ -36,6 +37,6 @@ def read_model(saved: Document, data: Dataset) -> Model:
         "evidence": read_value(saved["evidence"]),
     }
     model = Model(read_equations(saved["equations"]), data, **parts)
-    horizon = float(read_value(saved["horizon"]))
-    vars(model)["judgement"] = Judgement(saved["verdict"], sentences(saved["verdict_notes"]), horizon)
+    horizon, skill = float(read_value(saved["horizon"])), read_value(saved["skill"])
+    vars(model)["judgement"] = Judgement(saved["verdict"], sentences(saved["verdict_notes"]), horizon, skill)
     return model

@@ -1,7 +1,6 @@
 """The plots, equations and verdict of a model as one HTML page that needs no network."""
 
 from importlib.metadata import version
-from importlib.resources import files
 from typing import Any
 
 import jinja2
@@ -10,7 +9,7 @@ from plotly.offline import get_plotlyjs
 from workbench.data.dataset import Dataset
 from workbench.fitting.model import Model
 from workbench.plots.trajectories import attractor_figure, forecast_figure, time_figure
-from workbench.plots.typesetting import comparison_html, equations_html
+from workbench.plots.typesetting import STYLE, comparison_html, equations_html
 from workbench.storage.code import python_code
 from workbench.storage.evidence_figures import evidence_figures
 from workbench.storage.latex import latex
@@ -43,7 +42,7 @@ def report(model: Model, data: Dataset) -> str:
         settings={type(given).__name__: _settings(given) for given in (model.method, model.library) if given},
         listings={"LaTeX": latex(model), "Python": python_code(model)},
         release=version("attractor-workbench"),
-        typesetting=(files("workbench.plots") / "typesetting.css").read_text("utf-8"),
+        typesetting=STYLE,
         plotly=get_plotlyjs(),
     )
 

@@ -1,7 +1,6 @@
 """Columns of text into columns of numbers, of timestamps or of words."""
 
 from collections import Counter
-from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 
 from workbench.arrays import Ints
 from workbench.data.options import Format
-from workbench.data.readers.numbers import is_missing, number_columns, spell_number
+from workbench.data.readers.numbers import PLAIN, is_missing, number_columns, spell_number
 from workbench.data.readers.timestamps import is_time, time_column
 from workbench.data.table import Column
 
@@ -20,8 +19,9 @@ SAMPLED = 200  # cells, spread down a column, that settle its kind
 _SWITCH = {"false": 0.0, "off": 0.0, "no": 0.0, "true": 1.0, "on": 1.0, "yes": 1.0}
 
 
-@lru_cache(maxsize=4096)
 def kind_of(cell: str) -> Kind:
+    if PLAIN.match(cell):
+        return "number"
     if is_missing(cell):
         return "missing"
     return "timestamp" if is_time(cell) else "number" if spell_number(cell) else "text"
@@ -29,8 +29,8 @@ def kind_of(cell: str) -> Kind:
 
 def column_kind(cells: Any) -> Kind:
     """What most of the filled cells hold."""
-    filled = cells.filter(pc.not_equal(cells, ""))
-    sample = filled.take(np.arange(0, len(filled), len(filled) // SAMPLED + 1)).to_pylist()
+    filled = np.flatnonzero(pc.binary_length(cells).to_numpy())
+    sample = cells.take(filled[:: len(filled) // SAMPLED + 1]).to_pylist()
     kinds = Counter(kind for kind in map(kind_of, sample) if kind != "missing")
     return kinds.most_common(1)[0][0] if kinds else "missing"
 

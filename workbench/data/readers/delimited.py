@@ -96,7 +96,7 @@ def _find_delimiter(lines: list[str], decimal: str | None) -> str:
     for delimiter in DELIMITERS.values():
         rows = [cells for line in typical if len(cells := _cells(line, delimiter)) > 1]
         cells = [cell for row in rows for cell in row]
-        if len(rows) > len(typical) / 2 and sum(kind_of(cell) in VALUES for cell in cells) >= len(rows) / 2:
+        if len(rows) > len(typical) / 3 and sum(kind_of(cell) in VALUES for cell in cells) >= len(rows) / 2:
             broken = sum(kind_of(cell) == "text" and bool(_RUN_TOGETHER.search(cell)) for cell in cells)
             wrecks[delimiter] = round(broken / len(rows))
     best = min(wrecks, key=wrecks.__getitem__, default=_WHOLE_LINE)

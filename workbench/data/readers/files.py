@@ -142,11 +142,12 @@ def _read_workbook(content: bytes, options: Format) -> Table:
 
 
 def _read_json(content: bytes, options: Format) -> Table:
-    """An object of arrays, or a list of rows."""
+    """An object of arrays, a list of rows, or the object of numbered cells that pandas writes."""
     found = json.loads(content)
-    if isinstance(found, list) and found and all(isinstance(row, dict) for row in found):
-        if not any(isinstance(cell, list | dict) for cell in found[0].values()):
-            import pandas as pd
+    first = next(iter(found.values() if isinstance(found, dict) else found), None)
+    flat = isinstance(first, dict) and not any(isinstance(cell, list | dict) for cell in first.values())
+    if flat and (isinstance(found, list) or all(key[:1].isdigit() for key in first or ["?"])):
+        import pandas as pd
 
-            return read_table(pd.DataFrame(found), options)
+        return read_table(pd.DataFrame(found), options)
     return read_variables(found, options)

@@ -20,7 +20,6 @@ from workbench.errors import InputError
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|avg|median|min|max|std|sd|count)\b.*", re.I)
 _WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
-_ROW_OF_WORDS = r"^[^0-9]*$|^[^\-+.,0-9(]"
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,10 @@ class Grid:
         return Row(int(self.numbers[index]), self.cells[start : start + self.lengths[index]].to_pylist())
 
     def top(self) -> list[Row]:
-        return [self.row(index) for index in range(min(len(self.numbers), TOP_ROWS))]
+        starts, ends = self.starts[:TOP_ROWS], (self.starts + self.lengths)[:TOP_ROWS]
+        cells = self.cells[: ends.max(initial=0)].to_pylist()
+        spans = zip(self.numbers[:TOP_ROWS].tolist(), starts.tolist(), ends.tolist(), strict=True)
+        return [Row(number, cells[start:end]) for number, start, end in spans]
 
     def column(self, index: int) -> Any:
         return self.cells.take(pa.array(self.starts + index, mask=self.lengths <= index)).fill_null("")
@@ -93,7 +95,8 @@ def _without_words(body: Grid) -> tuple[Grid, list[str]]:
     lead = Counter(
         next((k for k, c in enumerate(row) if kind_of(c) in VALUES), 0) for row in top
     ).most_common(1)[0][0]
-    doubtful = matches(body.column(lead), _ROW_OF_WORDS)
+    leading = pc.utf8_slice_codeunits(body.column(lead), 0, 2)
+    doubtful = ~pc.ascii_is_decimal(pc.ascii_trim(leading, "+-.,(")).to_numpy(zero_copy_only=False)
     doubtful[-10:] = True
     dropped, at_end, last = np.zeros_like(doubtful), True, len(doubtful)
     for index in np.flatnonzero(doubtful)[::-1]:

@@ -55,19 +55,18 @@ def body_start(rows: list[Row], header: int | None) -> int:
             unmeasured or (values and wide_enough and values >= kinds.count("text") + (kinds[0] == "text"))
         )
 
-    data = [holds_data(row.cells) for row in rows]
-    for first in (k for k in range(len(rows)) if data[k]):
-        # A row that is no data ends the streak only if it could be the header, or a setting above it.
-        headed = any(not data[k] and filled(rows[k].cells) >= len(columns) for k in range(first))
-        following = data[first : first + STREAK]
-        if all(following) or (headed and not _names_follow(rows[first + 1 : first + STREAK + 1], columns)):
-            numbered = (
-                header is None
-                and not headed
-                and _numbers_the_columns([r.cells for r in rows[first : first + 3]])
-            )
-            return rows[first + numbered].number
-    return next((row.number for row, is_data in zip(rows, data, strict=True) if is_data), rows[-1].number)
+    headed = False
+    for first, row in enumerate(rows):
+        if not holds_data(row.cells):
+            headed = headed or filled(row.cells) >= len(columns)
+            continue
+        # Below a header, one bad row among the first does not put off the start, but more names do.
+        following = rows[first + 1 : first + STREAK + 1]
+        streak = all(holds_data(later.cells) for later in following[: STREAK - 1])
+        if streak or (headed and not _names_follow(following, columns)):
+            top = [each.cells for each in rows[first : first + 3]]
+            return rows[first + (header is None and not headed and _numbers_the_columns(top))].number
+    return next((row.number for row in rows if holds_data(row.cells)), rows[-1].number)
 
 
 def _names_follow(rows: list[Row], columns: list[int]) -> bool:

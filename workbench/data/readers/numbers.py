@@ -18,7 +18,7 @@ _MISSING = re.compile(
     r"|[+-]?(nan|inf|infinity|∞)|n[/.]?a\.?|nat|null|none|nil|missing|<na>|#[\w/]+[!?]?|[-–—.?*]+", re.I
 )
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
-_PLAIN = rf"^[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+){_EXPONENT}$"
+PLAIN = re.compile(rf"^[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+){_EXPONENT}$")
 _GROUPED = "[1-9][0-9]{{0,2}}(?:[{}][0-9]{{3}})+"
 _WITH_MARK = {
     mark: rf"^[+-]?(?:(?:[0-9]+|{_GROUPED.format(other)})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}$"
@@ -31,13 +31,20 @@ _WRITTEN = re.compile(
 _LOOKALIKES = str.maketrans("−–‐－＋．\u00a0\u202f\u2009'０１２３４５６７８９", "----+.   ’0123456789")
 
 
+TOP = 200  # cells in which a decimal mark usually shows itself
+
+
 @dataclass(frozen=True)
 class _Tidied:
-    """A column's cells with nothing left but sign, digits, marks and exponent. Other cells are null."""
+    """A column's cells with nothing left but sign, digits, marks and exponent. Other cells are null.
+
+    `values` are known at once if the column plainly has one decimal `mark` and no grouping.
+    """
 
     digits: Any
     units: Counter[str]
-    values: Floats | None = None  # if every cell is a number as programs write them
+    values: Floats | None = None
+    mark: str = ""
 
 
 def is_missing(cell: str) -> bool:
@@ -63,11 +70,12 @@ def number_columns(
 ) -> list[Column]:
     """Read columns together, since one may show what a comma or a point means in another."""
     tidied = [_tidy(cells) for cells in columns]
-    marked = any(t.values is None and matches(t.digits, r",|\..*\.").any() for t in tidied)
-    if marked or decimal == "," or any(_may_group_with_points(t.digits) for t in tidied):
-        values = _by_decimal_mark([t.digits for t in tidied], rows, decimal)
-    else:
-        values = [_floats(t.digits) if t.values is None else t.values for t in tidied]
+    in_doubt = {k: _Marks.of(t.digits) for k, t in enumerate(tidied) if t.values is None}
+    in_file = {t.mark for t in tidied if t.mark}.union(*(marks.shown for marks in in_doubt.values()))
+    values = [
+        _by_decimal_mark(t.digits, in_doubt[k], in_file, rows, decimal) if t.values is None else t.values
+        for k, t in enumerate(tidied)
+    ]
     return [_column(*parts) for parts in zip(labels, values, columns, tidied, strict=True)]
 
 
@@ -80,49 +88,68 @@ def _floats(digits: Any) -> Floats:
 
 
 def _tidy(cells: Any) -> _Tidied:
-    try:
-        _floats(cells[:100])  # a cast that fails is slow, so try a few first
-        return _Tidied(cells, Counter(), _floats(cells))
-    except pa.ArrowInvalid:
-        odd = ~matches(cells, _PLAIN)
+    if plain := _read_plainly(cells, Counter()):
+        return plain
+    odd = ~matches(cells, PLAIN.pattern)
     distinct = cells.filter(odd).dictionary_encode()
     spelled = [spell_number(cell) or (None, "") for cell in distinct.dictionary.to_pylist()]
-    digits = pa.array([digits for digits, _ in spelled], cells.type).take(distinct.indices)
-    return _Tidied(pc.replace_with_mask(cells, odd, digits), Counter(unit for _, unit in spelled if unit))
+    mended = pa.array([digits for digits, _ in spelled], cells.type).take(distinct.indices)
+    digits, units = pc.replace_with_mask(cells, odd, mended), Counter(unit for _, unit in spelled if unit)
+    return _read_plainly(digits, units) or _Tidied(digits, units)
 
 
-def _may_group_with_points(digits: Any) -> bool:
-    """Whether a column goes like 987, 1.012, 1.250, and never like 1.25."""
-    return all(
-        matches(part, r"^[+-]?[0-9]{1,3}(\.[0-9]{3})?$").all() for part in (digits[:50], digits[-50:])
-    ) and bool(matches(digits, r"^[+-]?[0-9]{3}$").any() and matches(digits, r"\.").any())
+def _read_plainly(cells: Any, units: Counter[str]) -> _Tidied | None:
+    shown = _Marks.of(cells[:TOP]).shown
+    if len(shown) != 1:
+        return None
+    (mark,) = shown
+    if mark == "," and pc.any(pc.match_substring(cells, ".")).as_py():
+        return None
+    try:
+        pointed = pc.replace_substring(cells, ",", ".") if mark == "," else cells
+        _floats(pointed[:TOP])  # a cast that fails is slow, so try a few first
+        return _Tidied(cells, units, _floats(pointed), mark)
+    except pa.ArrowInvalid:
+        return None
 
 
-def _by_decimal_mark(columns: list[Any], rows: Ints, decimal: str | None) -> list[Floats]:
-    fits = [{mark: matches(digits, form) for mark, form in _WITH_MARK.items()} for digits in columns]
-    votes = [
-        {mark: np.count_nonzero(fit[mark] & ~fit[other]) for mark, other in (".,", ",.")} for fit in fits
-    ]
-    in_file = {mark for vote in votes for mark in vote if vote[mark]}
-    values = []
-    for digits, fit, vote in zip(columns, fits, votes, strict=True):
-        shown = {decimal} if decimal else {mark for mark in vote if vote[mark]} or in_file
-        if not decimal and not any(vote.values()) and _may_group_with_points(digits):
-            shown &= {","}  # points elsewhere in the file do not make 987, 1.012 likely
-        if len(shown) != 1:
-            marks = "[.,]" if shown or _may_group_with_points(digits) else ","
-            doubtful = fit["."] & fit[","] & matches(digits, marks)
-            if doubtful.any():
-                first = int(doubtful.argmax())
-                raise InputError(
-                    f"In row {rows[first]}, the mark in {digits[first]} may start the decimals or part the thousands. "
-                    'Say which mark starts decimals: decimal="," or decimal=".".'
-                )
-        comma = fit[","] if shown == {","} else fit[","] & ~fit["."]
-        as_comma = pc.replace_substring(pc.replace_substring(digits, ".", ""), ",", ".")
-        as_point = pc.if_else(fit["."], pc.replace_substring(digits, ",", ""), None)
-        values.append(_floats(pc.if_else(comma, as_comma, as_point)))
-    return values
+@dataclass(frozen=True)
+class _Marks:
+    """Which cells make a number if decimals start with a point, and which if with a comma."""
+
+    point: Bools
+    comma: Bools
+
+    @classmethod
+    def of(cls, digits: Any) -> "_Marks":
+        return cls(matches(digits, _WITH_MARK["."]), matches(digits, _WITH_MARK[","]))
+
+    @property
+    def shown(self) -> set[str]:
+        """The marks that some cell leaves no doubt about, as 0,123 and 1.25 do and 1,234 does not."""
+        only = {".": self.point & ~self.comma, ",": self.comma & ~self.point}
+        return {mark for mark, cells in only.items() if cells.any()}
+
+
+def _by_decimal_mark(
+    digits: Any, marks: _Marks, in_file: set[str], rows: Ints, decimal: str | None
+) -> Floats:
+    shown = {decimal} if decimal else marks.shown or in_file
+    # Points elsewhere in the file do not make 987, 1.012, 1.250 likely to be decimals.
+    grouped = not (decimal or marks.shown) and matches(digits, r"^[+-]?[0-9]{3}$").any()
+    if len(shown) != 1 or (grouped and shown == {"."}):
+        doubted = "[.,]" if grouped or len(shown) > 1 else ","
+        doubtful = marks.point & marks.comma & matches(digits, r"\." if shown == {"."} else doubted)
+        if doubtful.any():
+            first = int(doubtful.argmax())
+            raise InputError(
+                f"In row {rows[first]}, the mark in {digits[first]} may start the decimals or part the "
+                'thousands. Say which mark starts decimals: decimal="," or decimal=".".'
+            )
+    comma = marks.comma if shown == {","} else marks.comma & ~marks.point
+    as_comma = pc.replace_substring(pc.replace_substring(digits, ".", ""), ",", ".")
+    as_point = pc.if_else(marks.point, pc.replace_substring(digits, ",", ""), None)
+    return _floats(pc.if_else(comma, as_comma, as_point))
 
 
 def _column(label: str | None, values: Floats, cells: Any, tidied: _Tidied) -> Column:

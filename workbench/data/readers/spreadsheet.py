@@ -55,7 +55,7 @@ def _first_record(book: Any, names: list[str]) -> tuple[str, Grid]:
 
 
 def _grid(book: Any, name: str) -> Grid:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     rows = [
         [repr(cell).removesuffix(".0") if type(cell) is float else _text(cell) for cell in row]
         for row in sheet.to_python()

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,10 @@ def time_column(label: str | None, cells: Any, date_order: str | None) -> Column
         bool(TIMESTAMP.fullmatch(cell)) for cell in head
     ):
         return _clock_column(label, cells)
+    for zone in (None, "UTC"):  # Arrow reads strict ISO 8601 many times faster
+        with suppress(pa.ArrowInvalid):
+            pc.cast(cells[:100], pa.timestamp("ns", zone))
+            return from_datetimes(label, pc.cast(cells, pa.timestamp("ns", zone)).to_pandas(), cells)
     # Only what looks like a date goes to pandas, which would read "now" or a lone number as one.
     dated = pc.if_else(matches(cells, f"(?i)^{TIMESTAMP.pattern}$"), cells, None)
     readings = [from_datetimes(label, _parse(text), cells) for text in _year_first(dated, date_order)]
@@ -105,7 +110,7 @@ def _parse(cells: Any) -> Any:
     text = cells.to_pandas()
     moments = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
     for form in (None, "mixed"):  # the first takes one format from the first cell, and is much the faster
-        if (rest := moments.isna() & text.notna() & ~text.str.startswith("?", na=False)).any():
+        if (rest := moments.isna() & matches(cells, "^[^?]")).any():
             with warnings.catch_warnings(action="ignore"):
                 moments[rest] = pd.to_datetime(text[rest], format=form, utc=True, errors="coerce").dt.as_unit(
                     "us"

@@ -62,5 +62,3 @@ function render({ model, el }) {
   rest();
   return () => closing.abort();
 }
-
-export default { render };

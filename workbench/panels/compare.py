@@ -37,7 +37,10 @@ class ComparePanel(Panel):
         self.latest: MethodComparison | None = None
         self.delay = ui.toggle("Also the delay autoencoder", "It sees one variable, and takes many seconds.")
         self.table, self.equations = Clickable(self._put_on_stage), ui.markup("", "wb-gallery")
-        hint = "The horizon is how long a typical forecast follows the data, in the data's unit of time."
+        hint = (
+            "The forecast error is the share of the change that short forecasts miss. "
+            "The horizon is how long a typical one follows the data."
+        )
         self.controls.children = [self.delay]
         self.evidence.children = [
             ui.card("Every method on this record", hint, self.table, wide=True),

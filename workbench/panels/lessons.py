@@ -42,14 +42,14 @@ class LessonPanel(Panel):
         self.strip = Clickable(lambda key: self.attempt(lambda: self._press(key)))
         self.controls.children, self.evidence.children = [self.menu], [self.strip]
         ui.styled(self.evidence, "wb-lesson", "wb-hidden")
-        self.watch(lambda: self.open(self.menu.value) if self.menu.value else self.close(), self.menu)
+        self.watch(lambda: self.start(self.menu.value) if self.menu.value else self.dismiss(), self.menu)
         self.worker.listeners.append(lambda _worker: self._draw())
 
     @property
     def step(self) -> Step | None:
         return None if self.place is None else LESSONS[self.place[0]].steps[self.place[1]]
 
-    def open(self, lesson: str, step: int = 0) -> None:
+    def start(self, lesson: str, step: int = 0) -> None:
         """Show a lesson in `LESSONS`, at the step with this number from 0."""
         check_choice("lesson", lesson, LESSONS)
         check_count("step", step, 0, len(LESSONS[lesson].steps) - 1)
@@ -66,7 +66,7 @@ class LessonPanel(Panel):
             ui.show(self.evidence, True)
             self.worker.clear()
 
-    def close(self) -> None:
+    def dismiss(self) -> None:
         """Put the lesson away, and leave the scene as it is."""
         with self.quietly():
             self.menu.value, self.place = "", None
@@ -80,9 +80,9 @@ class LessonPanel(Panel):
 
     def _press(self, key: str) -> None:
         if key == "close":
-            self.close()
+            self.dismiss()
         elif key.isdigit() and int(key) < len(ORDER):
-            self.open(*ORDER[int(key)])
+            self.start(*ORDER[int(key)])
 
     def _follow(self) -> None:
         """Describe the fit, once it is the finished answer to the lesson's own scene."""

@@ -50,7 +50,7 @@ class RecoveryPanel(Panel):
         self.evidence.children = [
             ui.card("Where does this method break?", hint, self.map, self.failures, wide=True)
         ]
-        self.map.on_click(lambda point: self.attempt(lambda: self.open(point["y"], point["x"])))
+        self.map.on_click(lambda point: self.attempt(lambda: self.choose(point["y"], point["x"])))
         for axis, menu in enumerate(self.settings):
             self.watch(lambda axis=axis: self._change_setting(axis), menu)  # type: ignore[misc]
         self.watch(self.refresh, *self.values, self.repeats)
@@ -66,7 +66,7 @@ class RecoveryPanel(Panel):
         self.wait()
         return self.latest
 
-    def open(self, row: int, column: int) -> None:
+    def choose(self, row: int, column: int) -> None:
         """Put a cell's worst trial on the workbench, as a click does."""
         if self.latest is not None and not isinstance(self._source, Scene):
             trials = self.latest.cell(row, column)

@@ -1,4 +1,4 @@
-"""Is it the same attractor? Chaos ends every forecast, so a model is also judged by what it does in the long run."""
+"""Is it the same attractor? Chaos ends every forecast, so a model is also judged by its long run."""
 
 import math
 from collections.abc import Iterator

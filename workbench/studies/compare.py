@@ -17,12 +17,21 @@ from workbench.studies.tables import Table
 
 TEXTBOOK_THRESHOLD = 0.1  # the usual first guess, and PySINDy's default
 QUICK = 1.0  # seconds: a quicker fit is timed again, since the first time also pays for imports
-HEADER = ("Method", "Terms", "Against the truth", "Coefficient error", "Forecast horizon", "Verdict", "Time")
+HEADER = (
+    "Method",
+    "Terms",
+    "Against the truth",
+    "Coefficient error",
+    "Forecast error",
+    "Horizon",
+    "Verdict",
+    "Time",
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One method's result: a `model` with the `seconds` that its fit took, or else the `failure` as a sentence.
+    """One method's `model` with the `seconds` that its fit took, or else its `failure` as a sentence.
 
     `comparison` is None unless the truth is known in the model's own variables.
     """
@@ -37,15 +46,17 @@ class Entry:
     def cells(self) -> tuple[str, ...]:
         """The entry's row, under `HEADER`."""
         if self.model is None:
-            return (self.title, "—", "—", "—", "—", "failed", "—")
+            return (self.title, *"—" * 5, "failed", "—")
         marks = error = "—"
         if self.comparison is not None:
             wrong = {"missing": self.comparison.missing, "spurious": self.comparison.spurious}
             marks = ", ".join(f"{len(terms)} {kind}" for kind, terms in wrong.items() if terms) or "exact"
             error = percent(self.comparison.coefficient_error)
         took = f"{1e3 * self.seconds:.0f} ms" if self.seconds < 1 else f"{self.seconds:.1f} s"
-        horizon = f"{float(f'{self.model.judgement.horizon:.3g}'):g}"
-        return (self.title, str(self.model.equations.size), marks, error, horizon, self.model.verdict, took)
+        judgement = self.model.judgement
+        missed = "—" if judgement.skill is None else percent(min(1.0, 1 - judgement.skill))
+        forecast = (missed, f"{float(f'{judgement.horizon:.3g}'):g}", judgement.verdict)
+        return (self.title, str(self.model.equations.size), marks, error, *forecast, took)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +90,7 @@ class MethodComparison:
 
 
 def usual_methods(*, delay: bool = False) -> dict[str, Method]:
-    """Each method with its defaults, and STLSQ as the textbook has it. The delay autoencoder is the slow one."""
+    """Each method with its defaults, and STLSQ as the textbook has it. `delay` adds the slow one."""
     from workbench.methods.automatic import Automatic
     from workbench.methods.entropic import EntropicRegression
     from workbench.methods.lasso import Lasso

@@ -97,18 +97,18 @@ THRESHOLD = Lesson(
             "A threshold of {method.threshold} lies in the gap between the false coefficients and the true.",
             "Exactly the {found.terms} true terms remain, with an error of {found.error}. On the threshold "
             "path below, this is the last step before the error rises.",
-            "Tick “Choose it for me”, which finds the gap without knowing the truth.",
+            "Set Derivatives to Weak form and tick “Choose it for me”: it finds the gap unaided.",
         ),
     ),
 )
 
-_NOISY = Simulation(noise=0.1)
+_NOISY = Simulation(noise=0.08)
 NOISE = Lesson(
     "Noise and derivatives",
     (
         Step(
             "Finite differences",
-            Scene(_NOISY, CUBIC, STLSQ(0.1, derivative="finite")),
+            Scene(_NOISY, CUBIC, STLSQ(0.08, derivative="finite")),
             "The regression needs derivatives, and a difference divides the noise by a small time step.",
             "Noise of {source.noise:.0%} in the samples becomes {found.derivative_noise} in the derivative. "
             "The fit loses {found.missing} and gains {found.spurious}.",
@@ -116,7 +116,7 @@ NOISE = Lesson(
         ),
         Step(
             "Weak form",
-            Scene(_NOISY, CUBIC, STLSQ(0.1, derivative="weak")),
+            Scene(_NOISY, CUBIC, STLSQ(0.08, derivative="weak")),
             "The same samples and threshold. The weak form multiplies each equation by a smooth bump and "
             "integrates by parts, so the bump is differentiated and the data are only averaged.",
             "Exactly the {found.terms} true terms come back, with an error of {found.error}.",
@@ -151,7 +151,7 @@ OUTLIERS = Lesson(
             "To be fair, here is plain thresholding with the same spike removal and weak form.",
             "It too finds the {found.terms} true terms, with an error of {found.error}. So the preparation "
             "resists the outliers. What entropic regression adds is that it needs no threshold.",
-            "Under More options, set Spikes to Keep.",
+            "Under More options, set Spikes to Keep, and watch the error grow.",
         ),
     ),
 )
@@ -174,7 +174,7 @@ LIBRARY = Lesson(
             "The same samples, with sines and cosines added to the library.",
             "The imitation gives way to the {found.terms} true terms, with an error of {found.error}. A method "
             "can only choose among what it is offered.",
-            "Under Parameters, start from 0.3, 0. A small swing cannot tell an angle from its sine.",
+            "Under Parameters, start from 0.1, 0. A small swing cannot tell an angle from its sine.",
         ),
     ),
 )
@@ -193,8 +193,8 @@ CHAOS = Lesson(
         ),
         Step(
             "Better data",
-            replace(_LORENZ, source=Simulation("lorenz", noise=0.0001)),
-            "With only {source.noise:.2%} of noise, the coefficients are far better.",
+            replace(_LORENZ, source=Simulation("lorenz", noise=0.001)),
+            "With only {source.noise:.1%} of noise, the coefficients are far better.",
             "An error of {found.error} puts off the parting only until t = {found.parting:.1f}. Each further "
             "digit buys the same short time, so no model forecasts for long.",
             "Under Parameters, lower rho to 15. Without chaos the paths stay together.",

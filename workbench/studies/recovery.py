@@ -232,7 +232,7 @@ def _run_one(place: Place, scene: Scene) -> tuple[Place, Trial]:
 
 
 def _run_all(scenes: Mapping[Place, Scene], n_jobs: int) -> Generator[tuple[Place, Trial], None, None]:
-    """Each trial as it finishes. After a worker dies, the oldest unfinished trial runs alone to see if it did it."""
+    """Each trial as it finishes. When a worker dies, the oldest left runs alone, as the suspect."""
     from joblib import Parallel, delayed
 
     waiting, alone = dict(scenes), False

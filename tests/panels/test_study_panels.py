@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench.panels.attractor import AttractorPanel
+from workbench.panels.bifurcation import BifurcationPanel
+from workbench.panels.compare import ComparePanel
+from workbench.panels.recovery import RecoveryPanel
+from workbench.studies.lessons import LESSONS
+from workbench.studies.scene import Scene, Simulation
+
+SCENE = Scene(Simulation(samples=3_000, noise=0.01), wb.Library(2), wb.STLSQ(0.1))
+
+
+@pytest.fixture
+def bench():
+    bench = wb.Workbench(SCENE)
+    bench.wait()
+    return bench
+
+
+@pytest.fixture
+def few_values(monkeypatch):
+    monkeypatch.setattr("workbench.panels.bifurcation.VALUES", 5)
+
+
+def test_the_attractor_panel_follows_a_method():
+    source = wb.ThresholdPanel(SCENE.data(), method=wb.STLSQ(0.1))
+    panel = AttractorPanel(source)
+    source.wait()
+    assert panel.result.same
+    panel.variable.value = "z"
+    assert "Mean of z" in panel.summary.value
+    source.threshold.value = 0.3
+    source.wait()
+    assert not panel.result.same
+    assert panel.variable.value == "z"
+
+
+@pytest.mark.parametrize("sides", [{"x": "0", "y": "0"}, {"x": "1e9*x**3", "y": "y"}])
+def test_a_still_or_wild_model_is_drawn_and_labels_stay_text(sides):
+    t = np.linspace(0, 50, 500)
+    data = wb.Dataset(t, np.column_stack([np.cos(t), np.sin(t)]), ["x (<b>)", "y"])
+    panel = AttractorPanel(wb.Model(wb.Equations.parse(sides), data))
+    assert not panel.result.same
+    assert panel.worker.error is None
+    assert panel.plots["Histogram"].figure.layout.xaxis.title.text in ("x (&lt;b&gt;)", "y")
+
+
+def test_a_click_sets_the_parameter_and_keeps_the_diagram(bench, few_values):
+    panel = bench.tabs.select("Bifurcation")
+    diagram = panel.result
+    panel.diagram.receive({"kind": "click", "point": {"x": 4.5}})
+    bench.wait()
+    assert bench.simulator.parameters["c"].value == 4.5
+    assert bench.model.equations.text(2)["z"] == "0.2 - 4.5*z + x*z"
+    assert panel.result is diagram
+    assert panel.diagram.figure.layout.shapes[0].x0 == 4.5
+
+    bench.simulator.system.value = "lorenz"
+    bench.wait()
+    assert panel.result.parameter == "rho"
+
+
+def test_a_bad_span_is_explained(few_values):
+    panel = BifurcationPanel("van_der_pol")
+    panel.span.value = "3, 1"
+    assert "smaller first" in panel.worker.message
+    panel.span.value = "1, 3"
+    assert panel.result.values.tolist() == [1, 1.5, 2, 2.5, 3]
+
+
+def test_compare_puts_a_method_on_the_screen_without_fitting_the_rest_again(bench):
+    panel = bench.tabs.select("Compare")
+    comparison = panel.result
+    assert panel.table.value.count("<button") == len(comparison.entries) == 5
+    panel.table.click("Lasso")
+    bench.wait()
+    assert str(bench.model) == str(comparison["Lasso"].model)
+    assert panel.result is comparison
+
+
+def test_compare_shows_why_a_method_failed():
+    panel = ComparePanel(wb.simulate(samples=20))
+    assert "Too few samples" in panel.result["Entropic regression"].failure
+    assert "Too few samples" in panel.equations.value
+
+
+def test_a_cell_of_the_map_opens_its_trial_and_the_map_stays(bench):
+    panel = bench.tabs.select("Where it breaks")
+    panel.values[0].value = "0.01, 0.3"
+    result = panel.result
+    assert result.rates[:, -1].tolist() == [1, 0]
+    panel.choose(1, 3)
+    bench.wait()
+    assert (bench.simulator.noise.value, bench.simulator.samples.value) == (0.3, 5_000)
+    assert not bench.model.compare(bench.data).exact
+    assert panel.result is result
+
+
+def test_the_map_refuses_what_it_cannot_draw():
+    panel = RecoveryPanel(SCENE)
+    panel.values[1].value = "100, 1e9"
+    assert "samples must be" in panel.worker.message
+    panel.settings[1].value = "noise"
+    assert "different settings" in panel.worker.message
+    panel.settings[1].value = "threshold"
+    assert list(panel.result.settings) == ["noise", "threshold"]
+
+
+def test_measured_data_have_no_parameter_and_no_true_terms():
+    bench = wb.Workbench(Scene(SCENE.data().without_truth, method=wb.STLSQ()))
+    bench.wait()
+    for title in ("Bifurcation", "Where it breaks"):
+        assert "choose a simulated system" in bench.tabs.select(title).worker.message
+    assert not bench.tabs.select("Same attractor?").result.known
+
+
+def test_a_lesson_sets_the_scene_and_notices_when_it_is_left(bench):
+    lessons, step = bench.lessons, LESSONS["threshold"].steps[0]
+    lessons.menu.value = "threshold"
+    bench.wait()
+    assert bench.scene == step.scene
+    assert lessons.result == step.say(step.result, step.run())
+    assert "Settings changed" not in lessons.strip.value
+
+    bench.panel.threshold.value = 0.1
+    bench.wait()
+    assert "Settings changed" in lessons.strip.value
+    lessons.start("threshold", 1)
+    bench.wait()
+    assert "the chaos is gone" in lessons.strip.value
+    bench.reset()
+    assert lessons.place is None

@@ -1,0 +1,132 @@
+"""What each lesson claims in words, and what it promises of each thing to try."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench.studies.lessons import LESSONS
+
+
+def step(key, number):
+    return LESSONS[key].steps[number]
+
+
+@cache
+def found(key, number):
+    return step(key, number).run()
+
+
+def tried(key, number, *, method=None, library=None, **source):
+    """The step's findings, after changing some of its settings."""
+    scene = step(key, number).scene
+    changed = replace(
+        scene,
+        source=replace(scene.source, **source),
+        library=library or scene.library,
+        method=replace(scene.method, **(method or {})),
+    )
+    return replace(step(key, number), scene=changed).run()
+
+
+def wrong(findings):
+    return len(findings.comparison.missing), len(findings.comparison.spurious)
+
+
+STEPS = [
+    pytest.param(key, number, marks=[pytest.mark.slow] * (key == "one_sensor"))
+    for key, lesson in LESSONS.items()
+    for number in range(len(lesson.steps))
+]
+
+
+@pytest.mark.parametrize(("key", "number"), STEPS)
+def test_every_number_is_computed(key, number):
+    chosen = step(key, number)
+    for sentence in (chosen.setting, chosen.result):
+        assert not re.search(r"\d", re.sub(r"\{.*?\}", "", sentence))
+        assert not re.search(r"nan|None|\bno \w+ terms", chosen.say(sentence, found(key, number)))
+
+
+def test_the_journal_club_numbers_come_from_a_lag():
+    sides = found("journal_club", 0).model.equations.text(figures=5)
+    assert sides["y"] == "0.99989*x + 0.22139*y"
+    assert sides["z"] == "-5.7658*z + 1.0221*x*z + 0.081939*y*z"
+    assert found("journal_club", 0).missing == "the constant in z′"
+    for threshold in found("journal_club", 0).model.evidence.path.values:
+        assert not tried("journal_club", 0, method={"threshold": threshold}).comparison.exact
+    assert found("journal_club", 1).comparison.coefficient_error < 1e-12
+
+
+def test_differences_of_euler_steps_bring_half_of_the_lag_back():
+    def excess(findings):
+        return next(
+            t.found - t.true for t in findings.comparison.terms if (t.equation, str(t.term)) == ("y", "y")
+        )
+
+    half = excess(tried("journal_club", 1, derivatives=False))
+    assert half == pytest.approx(excess(found("journal_club", 0)) / 2, rel=0.1)
+
+
+def test_the_threshold_can_be_too_low_too_high_or_right():
+    low, high, right = (found("threshold", number) for number in range(3))
+    assert wrong(low)[0] == 0 < wrong(low)[1]
+    assert wrong(high)[0] > 0 == wrong(high)[1]
+    assert high.model.method.threshold > high.smallest
+    assert high.true_exponent.motion == "chaotic" != high.exponent.motion
+    assert right.comparison.exact
+    assert tried(
+        "threshold", 2, method={"threshold": None, "derivative": "weak", "despike": False}
+    ).comparison.exact
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_weak_form_survives_noise_that_differences_do_not(seed):
+    assert not tried("noise", 0, seed=seed).comparison.exact
+    assert tried("noise", 1, seed=seed).comparison.exact
+    assert tried("noise", 0, seed=seed, noise=0.01).comparison.exact
+    assert not tried("noise", 1, seed=seed, noise=0.3).comparison.exact
+
+
+def test_the_prepared_rows_are_what_resists_outliers():
+    assert min(wrong(found("outliers", 0))) > 0
+    for alpha in (0.5, 0.9, 0.999):
+        assert not tried("outliers", 0, method={"alpha": alpha}).comparison.exact
+    assert found("outliers", 1).comparison.exact
+    assert found("outliers", 2).comparison.exact
+    spiked = tried("outliers", 2, method={"despike": False})
+    assert spiked.comparison.coefficient_error > 10 * found("outliers", 2).comparison.coefficient_error
+
+
+def test_polynomials_only_imitate_a_sine():
+    lacking = found("library", 0)
+    assert lacking.missing == "sin(theta) in omega′"
+    series = {str(entry.term): entry.found for entry in lacking.comparison.spurious}
+    assert [series["theta"], series["theta**3"]] == pytest.approx([-9.81, 9.81 / 6], rel=0.25)
+    higher = tried("library", 0, library=wb.Library(5))
+    assert higher.model.judgement.skill > lacking.model.judgement.skill
+    assert found("library", 1).comparison.exact
+    assert tried("library", 1, start=(0.1, 0.0)).model.verdict != "supported"
+
+
+def test_a_right_model_parts_from_chaos_as_late_as_its_exponent_allows():
+    rough, fine = found("chaos", 0), found("chaos", 1)
+    assert rough.comparison.exact
+    assert fine.comparison.exact
+    digits = np.log10(rough.comparison.coefficient_error / fine.comparison.coefficient_error)
+    assert digits > 0.7
+    assert 0 < fine.parting - rough.parting < 2.5 * digits * rough.tenfold
+    calm = tried("chaos", 1, parameters={"rho": 15.0})
+    assert calm.parting == calm.data.t[-1]
+    assert found("chaos", 2).attractors.same
+    assert found("chaos", 2).attractors.clearest == "z"
+
+
+def test_the_verdict_follows_the_truth_without_seeing_it():
+    assert found("no_settings", 0).comparison.exact
+    assert found("no_settings", 0).model.verdict == "supported"
+    assert found("no_settings", 1).model.verdict != "supported"
+    assert tried("no_settings", 1, library=wb.Library(3)).model.verdict == "supported"

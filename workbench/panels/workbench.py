@@ -143,7 +143,7 @@ class Workbench(Panel):
     def restore(self, workspace: Workspace) -> None:
         """Show a saved workspace as it was, without fitting again."""
         scene, data = workspace.scene, workspace.data
-        self.lessons.close()
+        self.lessons.dismiss()
         with self._rearranging():
             if isinstance(scene.source, Simulation):
                 self.simulator.adopt(scene.source, data)
@@ -156,7 +156,7 @@ class Workbench(Panel):
 
     def reset(self) -> None:
         """Go back to what the workbench opened with."""
-        self.lessons.close()
+        self.lessons.dismiss()
         self._open_first()
 
     def open_link(self, link: str) -> None:
@@ -164,7 +164,7 @@ class Workbench(Panel):
         if self._reader and self._reader.worker.busy:  # the link may be meant for the file being read
             self._reader.wait()
         self.show(scene_from_link(link, self._reader and self._reader.latest))
-        self.lessons.close()
+        self.lessons.dismiss()
 
     def python(self) -> str:
         """A script that reproduces what is on the screen."""

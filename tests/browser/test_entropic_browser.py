@@ -1,4 +1,4 @@
-from playwright.sync_api import expect
+from tests.browser.harness import expect
 
 PANEL = """
 import workbench as wb

@@ -60,3 +60,11 @@ def test_the_seams_between_runs_and_blocks_are_not_spikes():
     long[BLOCK, 1] += 1
     data = wb.Dataset([t, t[:500], t[:3]], [long, 5 - waves(t[:500]), np.zeros((3, 2))])
     assert np.argwhere(remove_spikes(data)[1]).tolist() == [[BLOCK, 1]]
+
+
+def test_a_cluster_of_spikes_does_not_capture_the_curve():
+    t = 0.03 * np.arange(20_000)
+    x = waves(t) + 1e-3 * np.random.default_rng(0).normal(size=(len(t), 2))
+    hit = np.random.default_rng(1).random(x.shape) < 0.2
+    x[hit] += 0.35 * np.random.default_rng(2).normal(size=hit.sum())
+    assert np.mean(np.abs(remove_spikes(wb.Dataset(t, x))[0].x - waves(t)) > 0.05) < 3e-4

@@ -4,11 +4,14 @@ The curve is Whittaker's smoother: it minimises Σ wᵢ (xᵢ - fᵢ)² + λ Σ 
 spike. Suspects are dropped and readmitted in rounds until they stay the same.
 """
 
+from dataclasses import dataclass
+
 import numba
 import numpy as np
 
 from workbench.arrays import Bools, Floats
 from workbench.data.dataset import Dataset
+from workbench.fitting.noise import SD_PER_MEDIAN
 
 ORDER = 4  # of the penalised difference: cubics pass freely, so peaks keep their height
 NEIGHBOURHOOD = 7  # its median survives three spikes in a row
@@ -21,9 +24,10 @@ READMISSION = 1.5  # times the limit: a dropped sample no longer pulls the curve
 LAGS_PER_REACH = 9.0  # the smoother reaches over this fraction of the time in which the signal changes
 LONGEST_LAG = 18  # a longer reach finds no more spikes, and cuts the corners of relaxation oscillators
 ROUNDS = 20
+CROWDS = ((6, 9), (2, 3), (5, 9))  # so many suspects among so many samples put the others in doubt
+RETRY_SAMPLES = 61  # around a doubted sample: the smoother's reach many times over
 BLOCK, MARGIN = 8_192, 128  # blocks settle one at a time, each with its own noise level and in cache
-SD_PER_MEDIAN = 1.4826  # a Gaussian's sd over its median absolute value
-SD_PER_DECILE = 7.958  # and over the lowest tenth of them, which holds while most samples are next to a spike
+SD_PER_DECILE = 7.958  # as SD_PER_MEDIAN, for the lowest tenth: it holds when most samples adjoin a spike
 
 
 def remove_spikes(data: Dataset) -> tuple[Dataset, Bools]:
@@ -53,11 +57,8 @@ def _mend_run(t: Floats, x: Floats, replaced: Bools) -> None:
         inner = slice(start - block.start, start - block.start + BLOCK)
         penalty = stiffness * _roughness_band(np.array(t[block]))
         for column in moving:
-            signal = signals[column, block] / sizes[column]
-            kinks = _kinks(signal, penalty)
-            if kinks.max() < max(CLEAR_CUT * SD_PER_DECILE * np.quantile(kinks, 0.1), SMALLEST_SPIKE):
-                continue
-            curve, spikes = _find_spikes(signal, medians[column][block] / sizes[column], kinks, penalty)
+            signal, median = signals[column, block] / sizes[column], medians[column][block] / sizes[column]
+            curve, spikes = _find_spikes(t[block], signal, median, penalty, stiffness)
             rows = np.flatnonzero(spikes[inner])
             x[start + rows, column] = origin[column] + sizes[column] * curve[inner][rows]
             replaced[start + rows, column] = True
@@ -80,31 +81,71 @@ def _kinks(signal: Floats, penalty: Floats) -> Floats:
     return np.abs(pull) / penalty[:, 0]
 
 
-def _find_spikes(signal: Floats, median: Floats, kinks: Floats, penalty: Floats) -> tuple[Floats, Bools]:
+@dataclass(frozen=True)
+class _Stretch:
+    """Samples of one signal of unit size, each with the miss that it is forgiven and its nearest kink."""
+
+    signal: Floats
+    penalty: Floats
+    forgiven: Floats
+    abruptness: Floats
+
+    def settle(self, spikes: Bools) -> tuple[Bools, float]:
+        """The suspects after rounds of dropping and readmitting, and the noise level of the rest."""
+        from scipy.ndimage import maximum_filter1d
+
+        for _ in range(ROUNDS):
+            miss = np.abs(self.signal - _smooth(self.signal, spikes, self.penalty))
+            noise = SD_PER_MEDIAN * float(np.median(miss[~spikes]))
+            limit = np.maximum(CUT * noise, self.forgiven)
+            # A miss with no kink is a turn too sharp for the smoother.
+            kept_miss = np.where(spikes | (self.abruptness < limit), 0.0, miss)
+            # A spike drags the curve off its neighbours too, so only the worst of them is dropped.
+            worst = (kept_miss > limit) & (kept_miss == maximum_filter1d(kept_miss, NEIGHBOURHOOD))
+            before, spikes = spikes, worst | (spikes & (miss > READMISSION * limit))
+            if np.array_equal(before, spikes):
+                break
+        return spikes, noise
+
+
+def _find_spikes(
+    t: Floats, signal: Floats, median: Floats, penalty: Floats, stiffness: float
+) -> tuple[Floats, Bools]:
     """The curve through the good samples of a signal of unit size, and which samples are not good."""
     from scipy.ndimage import maximum_filter1d, median_filter
 
+    kinks = _kinks(signal, penalty)
+    if kinks.max() < max(CLEAR_CUT * SD_PER_DECILE * np.quantile(kinks, 0.1), SMALLEST_SPIKE):
+        return signal, np.zeros(len(signal), dtype=bool)
     # Where the signal moves fast a larger miss is forgiven, which spares real peaks.
     speed = median_filter(np.abs(np.gradient(median)), NEIGHBOURHOOD + 2, mode="nearest")
+    forgiven, abruptness = np.maximum(SMALLEST_SPIKE, speed / 10), maximum_filter1d(kinks, 3)
     miss = np.abs(signal - median)
-    spikes = miss > np.maximum(max(CUT * SD_PER_MEDIAN * np.median(miss), OBVIOUS_SPIKE), 3 * speed)
-    abruptness = maximum_filter1d(kinks, 3)
-    spikes &= abruptness > SMALLEST_SPIKE
-    forgiven = np.maximum(SMALLEST_SPIKE, speed / 10)
-    for rounds_left in reversed(range(ROUNDS)):
-        curve = _smooth(signal, spikes, penalty)
-        miss = np.abs(signal - curve)
-        noise = SD_PER_MEDIAN * np.median(miss[~spikes])
-        limit = np.maximum(CUT * noise, forgiven)
-        # A spike drags the curve off its neighbours too, so only the worst of them is dropped.
-        # A miss with no kink is a turn too sharp for the smoother.
-        kept_miss = np.where(spikes | (abruptness < limit), 0.0, miss)
-        worst = (kept_miss > limit) & (kept_miss == maximum_filter1d(kept_miss, NEIGHBOURHOOD))
-        suspects = worst | (spikes & (miss > READMISSION * limit))
-        if not rounds_left or np.array_equal(suspects, spikes):
-            break
-        spikes = suspects
-    return curve, spikes & (miss[spikes].max(initial=0.0) > CLEAR_CUT * noise)
+    obvious = miss > np.maximum(max(CUT * SD_PER_MEDIAN * np.median(miss), OBVIOUS_SPIKE), 3 * speed)
+    spikes, noise = _Stretch(signal, penalty, forgiven, abruptness).settle(
+        obvious & (abruptness > SMALLEST_SPIKE)
+    )
+
+    # The curve can catch on a spike and lose the good samples around it: try again without the survivors.
+    for suspects, samples in CROWDS:
+        doubted = ~spikes & (np.convolve(spikes, np.ones(samples), "same") >= suspects)
+        near = maximum_filter1d(doubted, RETRY_SAMPLES)
+        if (near & ~doubted & ~spikes).any():
+            part = _Stretch(
+                signal[near], stiffness * _roughness_band(t[near]), forgiven[near], abruptness[near]
+            )
+            spikes[near] = _locally_fewer(spikes[near], part.settle((spikes | doubted)[near])[0])
+    curve = _smooth(signal, spikes, penalty)
+    return curve, spikes & (np.abs(signal - curve)[spikes].max(initial=0.0) > CLEAR_CUT * noise)
+
+
+def _locally_fewer(first: Bools, second: Bools) -> Bools:
+    """In each stretch where two sets of suspects differ, the one that blames fewer samples."""
+    from scipy.ndimage import label, maximum_filter1d
+
+    stretches = label(maximum_filter1d(first != second, NEIGHBOURHOOD))[0]
+    fewer = np.bincount(stretches, second) < np.bincount(stretches, first)
+    return np.where(fewer[stretches], second, first)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

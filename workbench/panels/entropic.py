@@ -13,25 +13,26 @@ from workbench.panels.plot import Plot
 from workbench.plots.entropic import STAGES, search_figure, shuffle_figure, step_figure, term_label
 
 TESTS = {
-    "One for each equation": "unconditional",
-    "Conditional, each step": "conditional",
+    "Unconditional": "unconditional",
+    "Conditional": "conditional",
     "Every candidate": "every",
 }
-ESTIMATORS = {"Nearest neighbours": "neighbours", "Histogram": "histogram"}
+ESTIMATORS = {"Neighbours": "neighbours", "Histogram": "histogram"}
 NORMS = {"Maximum": "max", "Euclidean": "euclidean", "Manhattan": "manhattan"}
 DERIVATIVES = {
-    "As the mode chooses": "auto",
+    "Automatic": "auto",
     "Weak form": "weak",
     "Smoothed": "smoothed",
     "Finite differences": "finite",
-    "Given with the data": "given",
+    "Given": "given",
 }
-SPIKES = {"As the mode chooses": None, "Remove": True, "Leave": False}
+SPIKES = {"Automatic": None, "Remove": True, "Leave": False}
 
 
 class EntropicPanel(MethodPanel):
-    """Entropic regression, live. `alpha` and `tolerance` are two handles on one number: the last one moved rules.
+    """Entropic regression, live.
 
+    `alpha` and `tolerance` are two handles on one number: the last one moved rules.
     `equation` and `step` choose the part of the search that is shown. Steps count from 1.
     """
 
@@ -65,22 +66,26 @@ class EntropicPanel(MethodPanel):
         usual = self.default_method
         self.mode = ui.segments({"Improved": "improved", "Classic": "classic"})
         self.alpha = ui.slider(
-            "α", "Share of shuffles that a term must beat", usual.alpha, 0.5, 0.999, 0.001, ".3f"
+            "α", "Share of shuffles that a term must beat.", usual.alpha, 0.5, 0.999, 0.001, ".3f"
         )
         self.tolerance = ui.slider(
-            "Tolerance", "The same in nats; move it to set it", 0.0, 0.0, 1.0, 0.005, ".3f"
+            "Tolerance", "The same in nats; move it to set it.", 0.0, 0.0, 1.0, 0.005, ".3f"
         )
         self.source = ui.note()
-        self.shuffles = ui.slider("Shuffles", "More give a steadier tolerance", usual.shuffles, 20, 1_000, 20)
-        self.shuffle_test = ui.choice("Shuffle test", "Conditional is the paper's, and slower", TESTS)
-        self.estimator = ui.choice("Estimator", "How information is measured", ESTIMATORS)
-        self.neighbours = ui.slider("Neighbours", "More: less scatter, more bias", usual.neighbours, 1, 20, 1)
-        self.norm = ui.choice("Distance", "Between neighbours", NORMS)
-        self.bins = ui.slider("Bins", "For each variable", usual.bins, 2, 64, 1)
-        self.forward = ui.toggle("Forward stage", "Off: only remove terms", usual.forward)
-        self.robust = ui.toggle("Robust final fit", "Discount large residuals", usual.robust)
-        self.derivative = ui.choice("Derivatives", "The weak form withstands noise", DERIVATIVES)
-        self.despike = ui.choice("Outliers", "Spikes that lie off the curve", SPIKES)
+        self.shuffles = ui.slider(
+            "Shuffles", "More give a steadier tolerance.", usual.shuffles, 20, 1_000, 20
+        )
+        self.shuffle_test = ui.choice("Shuffle test", "Conditional is the paper's, and slower.", TESTS)
+        self.estimator = ui.choice("Estimator", "How information is measured.", ESTIMATORS)
+        self.neighbours = ui.slider(
+            "Neighbours", "More: less scatter, more bias.", usual.neighbours, 1, 20, 1
+        )
+        self.norm = ui.choice("Distance", "Between neighbours.", NORMS)
+        self.bins = ui.slider("Bins", "For each variable.", usual.bins, 2, 64, 1)
+        self.forward = ui.toggle("Forward stage", "Off: only remove terms.", usual.forward)
+        self.robust = ui.toggle("Robust final fit", "Discount large residuals.", usual.robust)
+        self.derivative = ui.choice("Derivatives", "The weak form withstands noise.", DERIVATIVES)
+        self.despike = ui.choice("Outliers", "Spikes that lie off the curve.", SPIKES)
         groups = {
             "Information": ("shuffles", "shuffle_test", "estimator", "neighbours", "norm", "bins"),
             "Search and rows": ("forward", "robust", "derivative", "despike"),
@@ -99,9 +104,9 @@ class EntropicPanel(MethodPanel):
         self.equation = ui.segments({})
         self.step = ui.slider("Step", "", 1, 1, 1, 1)
         self.account = ui.markup()
-        self.step_plot = Plot(height=240, name="entropic-step")
-        self.search_plot = Plot(height=240, name="entropic-search")
-        self.shuffle_plot = Plot(height=240, name="entropic-shuffles")
+        self.step_plot = Plot(height=290, name="entropic-step")
+        self.search_plot = Plot(height=290, name="entropic-search")
+        self.shuffle_plot = Plot(height=290, name="entropic-shuffles")
         back = ui.button("◀ Back", lambda: self._go_to(self.step.value - 1), "The step before")
         onward = ui.button("Next ▶", lambda: self._go_to(self.step.value + 1), "The step after")
         self.search_plot.on_click(self._open_point)
@@ -109,7 +114,7 @@ class EntropicPanel(MethodPanel):
         self.evidence.children = [
             ui.card(
                 "One step",
-                "What each candidate adds. ▼ decided the step; ✓ is a true term.",
+                "What each candidate adds. ▼ decided the step; ✓ is a true term; “all” is the whole library.",
                 ui.row(back, onward),
                 self.account,
                 self.step_plot,
@@ -136,7 +141,7 @@ class EntropicPanel(MethodPanel):
         ui.show(self.bins, self.estimator.value == "histogram")
 
     def _go_to(self, step: int) -> None:
-        self.step.value = step  # the slider keeps it in range
+        self.step.value = min(max(step, 1), self.step.max)
 
     def _open_point(self, point: dict[str, Any]) -> None:
         self._go_to(round(point["x"]))
@@ -152,10 +157,8 @@ class EntropicPanel(MethodPanel):
         place = self.step.value - 1
         step = steps[place]
         held = ", ".join(term_label(model.equations.terms[term]) for term in step.before) or "nothing"
-        self.account.value = (
-            f"<b>{html.escape(name)}′, step {place + 1} of {len(steps)}. {STAGES[step.stage]}.</b> Holding {held}."
-            f"<br>{html.escape(step.reason)}"
-        )
+        heading = f"{name}′, step {place + 1} of {len(steps)}. {STAGES[step.stage]}."
+        self.account.value = f"<b>{html.escape(heading)}</b> Holding {held}.<br>{html.escape(step.reason)}"
         self.step_plot.figure = step_figure(model, name, place, self._true_terms(name))
         self.search_plot.figure = search_figure(model, name, place)
         self.shuffle_plot.figure = shuffle_figure(model, name, place)

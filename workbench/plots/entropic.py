@@ -16,6 +16,7 @@ from workbench.plots.theme import BLUE, GREY, ORANGE, PURPLE, blank, figure, pla
 from workbench.plots.typesetting import PRINTER
 
 MOST_BARS = 20  # more labels than this cannot be read in half a screen
+MOST_NAMED = 24  # steps: past this their labels overlap
 LINEAR_NATS = 0.05  # the axis is linear below about this and logarithmic above, so 0.06 and 5 both show
 TICKS = (-1, -0.2, 0, 0.05, 0.2, 0.5, 1, 2, 5)
 STAGES = {
@@ -45,7 +46,8 @@ def shuffle_figure(model: Model, equation: str, step: int = 0) -> go.Figure:
         "marker": {"color": GREY},
         "hovertemplate": "%{y} shuffles near %{x:.3f} nats<extra></extra>",
     }
-    beyond = f"{np.count_nonzero(shown.shuffled > shown.tolerance):,} of {len(shown.shuffled):,} shuffles exceed it"
+    above = np.count_nonzero(shown.shuffled > shown.tolerance)
+    beyond = f"{above:,} of {len(shown.shuffled):,} shuffles exceed it"
     label = {"text": f"tolerance {shown.tolerance:.3f} nats<br>{beyond}", "font": {"color": ORANGE}}
     line = {"type": "line", "x0": shown.tolerance, "x1": shown.tolerance, "y0": 0, "y1": 1, "yref": "paper"}
     low, high = min(edges[0], shown.tolerance), max(edges[-1], shown.tolerance)
@@ -112,7 +114,8 @@ def step_figure(model: Model, equation: str, step: int, true_terms: Collection[T
 def search_figure(model: Model, equation: str, step: int | None = None) -> go.Figure:
     """The information that decided each step of one equation's search. `step` is shaded."""
     steps, terms = _steps(model, equation), model.equations.terms
-    traces = [_tolerance_line(np.arange(len(steps)) + 1, [each.tolerance for each in steps])]
+    line = _tolerance_line(np.arange(len(steps)) + 1, [each.tolerance for each in steps])
+    traces = [line | {"showlegend": False}]
     for outcome, (symbol, colour) in MARKS.items():
         marked = {
             place: each
@@ -123,7 +126,7 @@ def search_figure(model: Model, equation: str, step: int | None = None) -> go.Fi
         traces.append(
             {
                 "type": "scatter",
-                "mode": "markers+text" if len(steps) <= MOST_BARS else "markers",
+                "mode": "markers+text" if len(steps) <= MOST_NAMED else "markers",
                 "name": outcome,
                 "x": [place + 1 for place in marked],
                 "y": _stretched([_deciding_information(each) for each in marked.values()]),
@@ -150,18 +153,15 @@ def search_figure(model: Model, equation: str, step: int | None = None) -> go.Fi
         shapes=[] if step is None else [band | {"x0": step + 0.5, "x1": step + 1.5, "layer": "below"}],
         xaxis={"title": {"text": "step"}, "range": [0.4, len(steps) + 0.6], "dtick": 1 + len(steps) // 20},
         yaxis=_nats_axis(),
+        legend={"y": 1.08},
     )
 
 
 def term_label(term: Term) -> str:
     """A term in the few tags that plotly and a page both read."""
-    if not (term.is_monomial and term.symbols):
+    if not (term.is_monomial and term.symbols) or "_dot" in str(term):
         return plain(str(term))
-    return (
-        PRINTER.term(term).replace("<var>", "").replace("</var>", "")
-        if "_dot" not in str(term)
-        else plain(str(term))
-    )
+    return PRINTER.term(term).replace("<var>", "").replace("</var>", "")
 
 
 def _steps(model: Model, equation: str) -> tuple[EntropicStep, ...]:

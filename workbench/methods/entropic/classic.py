@@ -144,7 +144,7 @@ class ClassicSearch:
         return self.run_test(self.scores.unconditional_test)
 
     def run_test(self, test: ShuffleTest) -> tuple[float, Floats]:
-        """The tolerance and the shuffled values. Unless it is given, it is their α-quantile, but not below 0."""
+        """The tolerance and the shuffled values. Unless given, it is their α-quantile, but at least 0."""
         shuffled, given = test.values(self.settings.shuffles, self.tick), self.settings.tolerance
         return max(
             0.0, float(np.quantile(shuffled, self.settings.alpha) if given is None else given)

@@ -103,7 +103,7 @@ def _count_in_squares(a: Floats, b: Floats, radii: Floats) -> Ints:
 
 @numba.njit(cache=True, nogil=True)
 def _count_before(ranks: Ints, edges: Ints, order: Ints, bottom: Ints, top: Ints) -> Ints:
-    """How many of `ranks[:edge]` lie from `bottom` up to `top`, for each edge, by a sweep over a Fenwick tree."""
+    """How many of `ranks[:edge]` lie from `bottom` up to `top`, for each edge, with a Fenwick tree."""
     tree, counts = np.zeros(len(ranks) + 1, dtype=np.int32), np.zeros(len(ranks), dtype=np.int64)
     swept = 0
     for i in order:

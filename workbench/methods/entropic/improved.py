@@ -5,6 +5,8 @@
   V(s), so nothing can add to I(y; V(s)).
 - After the backward stage, a term is swapped for another while that lowers the residual.
 - A second backward stage starts from a least-squares shortlist, which a greedy first step cannot mislead.
+- Smaller sets are tried last. Several terms can nearly cancel on an attractor: each is then needed, and
+  all of them together are not.
 
 The robust weights and the residual floor are in the scores that it is given.
 """
@@ -16,7 +18,7 @@ from workbench.methods.entropic.evidence import Stage
 from workbench.methods.entropic.projections import Terms
 
 LARGE_FALL = 0.1  # in the log residual: any term at all lowers it a little
-RESIDUAL_SHARE = 0.25  # of the nats that such a fall implies, so that the estimator usually has the last word
+RESIDUAL_SHARE = 0.25  # of the nats that such a fall implies, so the estimator usually decides
 SHORTLIST = 10  # terms: more than an equation usually has
 SMALLEST_SWAP_GAIN = 1e-3  # in the log residual
 MOST_OFFERED = 100  # in a larger library, only the terms that lower the residual most are scored
@@ -42,7 +44,7 @@ class ImprovedSearch(ClassicSearch):
         found.append(
             self.backward(self.scores.projections.shortlist(self.allowed, self.kept, SHORTLIST), "shortlist")
         )
-        return self.judge_constant(self.choose(found))
+        return self.judge_constant(self.simplify(self.choose(found)))
 
     def backward(self, terms: Terms, stage: Stage = "backward") -> Terms:
         terms = super().backward(terms, stage)
@@ -68,8 +70,7 @@ class ImprovedSearch(ClassicSearch):
         return terms
 
     def choose(self, found: list[Terms]) -> Terms:
-        """The result with the lowest log residual, once each term has paid the tolerance."""
-        best = min(found, key=lambda s: self.scores.projections.log_residual(s) + self.tolerance * len(s))
+        best = min(found, key=self.cost)
         if found[0] != found[-1]:
             winner = "first search" if best == found[0] else "shortlist"
             reason = (
@@ -77,6 +78,23 @@ class ImprovedSearch(ClassicSearch):
             )
             self.record("choice", "chosen", found[-1], best, reason)
         return best
+
+    def simplify(self, terms: Terms) -> Terms:
+        """A smaller set that fits as well for its size, if growing one by least squares finds it."""
+        best, grown = terms, self.kept
+        while len(grown) + 1 < len(terms):
+            addition = self.scores.projections.best_additions(grown, self.allowed - grown, 1)
+            grown = self.swap(grown.union(addition))
+            best = min(best, grown, key=self.cost)
+        if best == terms:
+            return terms
+        reason = f"Take {self.listed(best)} instead: these fewer terms fit better for their number."
+        self.record("choice", "chosen", terms, best, reason)
+        return self.backward(best)
+
+    def cost(self, terms: Terms) -> float:
+        """The log residual, once each term has paid the tolerance."""
+        return self.scores.projections.log_residual(terms) + self.tolerance * len(terms)
 
     def judge_constant(self, terms: Terms) -> Terms:
         if self.constant is None:

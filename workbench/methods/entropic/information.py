@@ -69,7 +69,7 @@ def conditional_mutual_information(
     norm: Norm = "max",
     seed: int = 0,
 ) -> float:
-    """I(x; y | z) in nats: how much y tells about x that z has not. The options are `mutual_information`'s."""
+    """I(x; y | z) in nats: how much y tells about x that z has not. Options as in `mutual_information`."""
     return Estimator(estimator, neighbours, bins, norm).checked({"x": x, "y": y, "z": z}, seed)
 
 

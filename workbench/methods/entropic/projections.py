@@ -81,7 +81,7 @@ class Projections:
 
 
 def robust_regression(theta: Floats, y: Floats, terms: Terms, floor: float) -> Regression:
-    """The rows factored with Cauchy weights, 1 / (1 + (r / width)²), from the residuals r of a fit on `terms`."""
+    """The rows factored with Cauchy weights 1 / (1 + (r / width)²), r being the residual on `terms`."""
     rows = spread_rows(len(y), max(REWEIGHTED_ROWS, 4 * len(terms)), np.random.default_rng(0))
     some_theta, some_y, roots = theta[rows], y[rows], np.ones(len(rows))
     for _ in range(REWEIGHTINGS):

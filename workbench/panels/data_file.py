@@ -67,7 +67,7 @@ class DataPanel(SourcePanel):
     ) -> None:
         super().__init__(embedded=embedded)
         self.on_workspace: Callable[[Workspace], None] = lambda workspace: self.adopt(workspace.data)
-        self.upload = Upload(lambda name, content: self.open(content, name=name), self.worker.fail)
+        self.upload = Upload(lambda name, content: self.load(content, name=name), self.worker.fail)
         self.examples = ui.choice(
             "Or an example", "", {"Choose…": ""} | {e.title: name for name, e in EXAMPLES.items()}
         )
@@ -76,17 +76,17 @@ class DataPanel(SourcePanel):
         self._origins: WeakKeyDictionary[Dataset, _Request] = WeakKeyDictionary()
         self.controls.children = [self.upload, self.examples, *self.choices.widgets]
         self.evidence.children = self.preview.cards
-        self.watch(lambda: self.examples.value and self.open_example(self.examples.value), self.examples)
+        self.watch(lambda: self.examples.value and self.load_example(self.examples.value), self.examples)
         if host_files:
             self.path = ui.text("Path", "A file on the machine that runs Python.")
             self.controls.children = [*self.controls.children, ui.fold("Open by path", self.path)]
             self.watch(
-                lambda: self.path.value.strip() and self.open(self.path.value.strip(" \"'")), self.path
+                lambda: self.path.value.strip() and self.load(self.path.value.strip(" \"'")), self.path
             )
         if not embedded:
             self.side.children = [ui.heading("Your data"), self.controls]
         if data is not None:
-            self.open(data, **options)
+            self.load(data, **options)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -105,7 +105,7 @@ class DataPanel(SourcePanel):
         call, first = ("example", request.example) if request.example else ("load", request.name)
         return f"data = wb.{call}({', '.join([repr(first), *given])})"
 
-    def open(self, source: Any, *, name: str = "", **options: Any) -> None:
+    def load(self, source: Any, *, name: str = "", **options: Any) -> None:
         """Read anything that `load` takes, or reopen a saved file. `name` labels bytes."""
         is_path = isinstance(source, str | os.PathLike)
         if isinstance(source, Dataset):
@@ -116,7 +116,7 @@ class DataPanel(SourcePanel):
             content = read_bytes(source) if hasattr(source, "read") else source
             self._submit(_Request(content, name or (str(source) if is_path else ""), options))
 
-    def open_example(self, name: str) -> None:
+    def load_example(self, name: str) -> None:
         example = EXAMPLES[name]
         self._submit(_Request(None, example.title, dict(example.options), example=name))
 

@@ -9,6 +9,9 @@ from workbench.storage import settings
 from workbench.storage.kinds import read_value, write_value
 from workbench.storage.records import Document, read_equations, sentences, write_equations
 
+NO_EVIDENCE = (
+    "The method's evidence was saved in a form that this release does not read. Fit again to see it."
+)
 VERDICTS = ("supported", "approximate", "unsupported")
 
 
@@ -34,8 +37,11 @@ def read_model(saved: Document, data: Dataset) -> Model:
         "method": settings.method_from_json(saved["method"]),
         "library": settings.library_from_json(saved["library"]),
         "fit_notes": sentences(saved["fit_notes"]),
-        "evidence": read_value(saved["evidence"]),
     }
+    try:
+        parts["evidence"] = read_value(saved["evidence"])
+    except (KeyError, TypeError):
+        parts["fit_notes"] += (NO_EVIDENCE,)
     model = Model(read_equations(saved["equations"]), data, **parts)
     horizon, skill = float(read_value(saved["horizon"])), read_value(saved["skill"])
     vars(model)["judgement"] = Judgement(saved["verdict"], sentences(saved["verdict_notes"]), horizon, skill)

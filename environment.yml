@@ -20,7 +20,7 @@ dependencies:
   - plotly>=6.0
   - pooch>=1.8
   - pyarrow>=17
-  - python-calamine>=0.3
+  - python-calamine>=0.12
   - pytorch-cpu>=2.4
   - scipy>=1.17
   - sympy>=1.13

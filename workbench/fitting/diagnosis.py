@@ -9,10 +9,9 @@ from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Candidates, Library
 from workbench.fitting.observations import RESOLVED
 from workbench.fitting.offers import offered, on_terms, prices, widened, within_reach
-from workbench.fitting.rivals import Rival, rivals
+from workbench.fitting.rivals import CLEAR_LEAD, Rival, rivals
 from workbench.fitting.tracking import CHANCE, SYSTEMATIC, Linear, Track, Tracker
 
-CLEAR_LEAD = 4.0  # in score, over every rival: odds of seven to one
 CLOSE = 0.03  # a coefficient within this share of its best value is right
 VALUES_PER_TERM = 10  # with fewer, many equations pass through the samples
 MOST_TERMS = 60  # a longer model is not searched for rivals: its own terms are each other's

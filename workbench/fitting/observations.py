@@ -100,7 +100,7 @@ def pace_of(data: Dataset, level: Floats) -> float:
         clear = np.isinf(paces) & (rise > np.maximum(SMALL_RISE**2 * signal, level**2 / 2))
         paces[clear] = lag * np.sqrt(signal[clear] / rise[clear])
         lag *= 2
-    return max(1.0, float(paces.min())) if np.isfinite(paces).any() else float(lag)
+    return max(1.0, float(paces.min())) if np.isfinite(paces).any() else 1.0
 
 
 def _level(data: Dataset, filled: Bools) -> Floats:
@@ -122,8 +122,8 @@ def _growing_noise(data: Dataset, level: Floats) -> Floats:
     if len(rows) < LEVELS * PER_LEVEL:
         return noise
     for column, x in enumerate(data.x.T):
-        # A weight taken from a value's own noise would bias the fit, so its neighbours give its size.
-        size = np.abs(np.r_[x[1], (x[:-2] + x[2:]) / 2, x[-2]])
+        # The mean of the samples in a difference is independent of it, whereas each sample is not.
+        size = np.abs(np.convolve(x, np.full(ORDER + 1, 1 / (ORDER + 1)), mode="same"))
         groups = np.array_split(np.argsort(size[rows]), LEVELS)
         noises = np.array([SD_PER_MEDIAN * np.median(np.abs(samples[group, column])) for group in groups])
         if noises[-1] <= max(GROWTH * noises[0], NOISE_FLOOR * x.std()) or noises[-1] < noises[-2]:
@@ -135,8 +135,9 @@ def _growing_noise(data: Dataset, level: Floats) -> Floats:
             continue
         low, high = (np.median(size[rows[group]]) ** 2 for group in (groups[0], groups[-1]))
         slope = (noises[-1] ** 2 - noises[0] ** 2) / max(high - low, np.finfo(float).tiny)
-        variance = max(noises[0] ** 2 - slope * low, (QUIETEST * noises[LEVELS // 2]) ** 2) + slope * size**2
-        noise[:, column] = np.sqrt(variance)
+        least = max(noises[0] ** 2 - slope * low, (QUIETEST * noises[LEVELS // 2]) ** 2)
+        # A weight taken from a value's own noise would bias the fit, so its neighbours give its size.
+        noise[:, column] = np.sqrt(least + slope * np.r_[x[1], (x[:-2] + x[2:]) / 2, x[-2]] ** 2)
     return noise
 
 

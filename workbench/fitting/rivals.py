@@ -10,6 +10,7 @@ from workbench.fitting.subset_kernel import DEPENDENT
 from workbench.fitting.subsets import search
 from workbench.fitting.tracking import Linear
 
+CLEAR_LEAD = 4.0  # in score, over a rival: odds of seven to one
 REACH = 2  # terms fewer and more than the best that are looked at
 
 
@@ -52,7 +53,7 @@ def rivals(
         ].members
     sizes = (max(0, int(best.sum()) - reach), int(best.sum()) + reach)
     subsets = search(
-        triangle, rows, prices, required, seeds=[own, best], floor=floor, sizes=sizes, eliminate=False
+        triangle, rows, prices, required, seeds=[own, best], floor=floor, sizes=sizes, afresh=False
     )
 
     rest = np.linalg.qr(triangle[:, np.r_[np.flatnonzero(own), -1]], mode="r")[-1, -1] ** 2 + floor + 1e-300

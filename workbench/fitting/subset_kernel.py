@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from workbench.arrays import Bools, Floats
+from workbench.arrays import Bools, Floats, Ints
 
 DEPENDENT = 1e-20  # a unit column with a smaller square left outside a subset's span adds nothing to it
 CANCELLED = 1e-5  # below this, 1 − ‖projection‖² has lost too many digits and is worked out in full
@@ -24,7 +24,13 @@ class Pool(NamedTuple):
     visited: Bools
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _subtract(vector: Floats, share: float, other: Floats) -> None:
+    for i in range(len(vector)):
+        vector[i] -= share * other[i]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -41,8 +47,7 @@ def _orthogonalise(vector: Floats, basis: Floats, count: int, shares: Floats) ->
         for row in range(count):
             share = _dot(basis[row], vector)
             shares[row] += share
-            for i in range(len(vector)):
-                vector[i] -= share * basis[row, i]
+            _subtract(vector, share, basis[row])
     return _dot(vector, vector)
 
 
@@ -162,3 +167,23 @@ def explore(
                     score = rows * math.log(max(base, left)) + cost + costs[j] - costs[chosen[a]]
                     if score < bars[size]:
                         _offer(pool, size, key + tags[j] - tags[chosen[a]], score, members, chosen[a], j)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def eliminate(duals: Floats, fitted: Floats, kept: Bools, order: Ints) -> None:
+    """Fill `order` with the columns that backward elimination drops, never one that is `kept`.
+
+    `duals` is R⁻¹, whose rows each point where only their own column reaches. It and `kept` are used up.
+    """
+    for turn in range(len(order)):
+        weakest, least = -1, np.inf
+        for j in range(len(duals)):
+            if not kept[j]:
+                loss = _dot(duals[j], fitted) ** 2 / (_dot(duals[j], duals[j]) + 1e-300)
+                if weakest < 0 or loss < least:
+                    weakest, least = j, loss
+        order[turn], kept[weakest] = weakest, True
+        square = _dot(duals[weakest], duals[weakest]) + 1e-300
+        for j in range(len(duals)):
+            if not kept[j]:
+                _subtract(duals[j], _dot(duals[j], duals[weakest]) / square, duals[weakest])

@@ -12,7 +12,7 @@ import numpy as np
 
 from workbench.arrays import Bools, Floats
 from workbench.dynamics.terms import Term
-from workbench.fitting.subset_kernel import Pool, explore
+from workbench.fitting.subset_kernel import Pool, eliminate, explore
 
 BEAM = 6  # subsets kept of each size
 MAX_SIZE = 18  # terms in one equation: a longer one is no longer a discovery
@@ -62,7 +62,7 @@ def search(
     seeds: Iterable[Bools] = (),
     floor: float = 0.0,
     sizes: tuple[int, int] = (0, MAX_SIZE),
-    eliminate: bool = True,
+    afresh: bool = True,
 ) -> list[Subset]:
     """The good subsets of each size, best first.
 
@@ -78,7 +78,7 @@ def search(
         Added to every misfit, so that gains below it count for nothing.
     sizes
         The fewest and the most terms to look at.
-    eliminate
+    afresh
         Also start from what backward elimination leaves, which finds terms that only pay together.
     """
     lengths = np.linalg.norm(triangle[:, :-1], axis=0)
@@ -88,9 +88,9 @@ def search(
     costs = np.where(required, 0.0, np.where(lengths > 0, costs, np.inf))
     starts = [required, *(seed | required for seed in seeds)]
     largest = min(count, max(sizes[1], *(int(start.sum()) for start in starts)))
-    if eliminate:
+    if afresh:
         for level in np.unique(costs[np.isfinite(costs)]):
-            starts += _eliminate(columns, target, costs <= level, required, largest)
+            starts += _eliminated(columns, target, costs <= level, required, largest)
 
     shape = (largest + 1, BEAM)
     pool = Pool(
@@ -113,7 +113,7 @@ def search(
     return sorted(subsets, key=lambda subset: subset.score)
 
 
-def _eliminate(
+def _eliminated(
     columns: Floats, target: Floats, offered: Bools, required: Bools, largest: int
 ) -> Iterator[Bools]:
     """Drop the least missed column again and again, yielding the subsets of up to `largest`."""
@@ -122,13 +122,11 @@ def _eliminate(
         [np.column_stack([columns[index].T, target]), RIDGE * np.eye(len(index), len(index) + 1)]
     )
     triangle = np.linalg.qr(stacked, mode="r")[: len(index)]
-    # Each row of the inverse points where only its own column reaches.
-    duals, fitted = np.linalg.inv(triangle[:, :-1]), triangle[:, -1]
-    members, kept = offered.copy(), required[index]
-    for size in range(len(index), int(kept.sum()), -1):
-        if size <= largest:
-            yield members.copy()
-        squares = np.einsum("ij,ij->i", duals, duals)
-        weakest = int(np.argmin(np.where(kept, np.inf, (duals @ fitted) ** 2 / squares.clip(min=1e-300))))
-        duals -= np.outer(duals @ duals[weakest] / squares[weakest], duals[weakest])
-        members[index[weakest]], kept[weakest] = False, True
+    order = np.empty(np.count_nonzero(~required[index]), dtype=np.int64)
+    eliminate(
+        np.ascontiguousarray(np.linalg.inv(triangle[:, :-1])), triangle[:, -1].copy(), required[index], order
+    )
+    members = required.copy()
+    for column in index[order[::-1]][: largest - int(required.sum())]:
+        members[column] = True
+        yield members.copy()

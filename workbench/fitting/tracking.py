@@ -38,6 +38,10 @@ RIDGE = 1e-13  # keeps the step defined when terms are dependent
 CHANCE = 14.0  # deviance that drift gains by chance about once in a thousand fits
 SYSTEMATIC = 2.0  # inflation from which the innovations are a misfit, not chance
 MISFIT_ROWS = 60  # a systematic misfit counts as this many values, so a term must cut it by about a fifth
+POLISH_ROWS, SLIGHT = (
+    20,
+    0.01,
+)  # once it strays less than this, a model is lengthened only to halve its misfit
 LOUDER = 1.3  # times the noise's variance, plus sampling error: residuals within it are that noise
 
 
@@ -62,6 +66,8 @@ class Track:
         The variance of the residuals within windows, as a multiple of the noise's first estimate.
     drift_gain
         How much lower the deviance is than it would be without drift.
+    stray
+        The largest drift over one pace, as a share of its state's spread.
     covariance
         Of the parameters, if the innovations are independent.
     """
@@ -75,6 +81,7 @@ class Track:
     innovations: Floats
     scatter: Floats
     drift_gain: float
+    stray: float
     covariance: Floats
 
     @cached_property
@@ -95,21 +102,32 @@ class Track:
         return self.drift_gain > CHANCE
 
     @property
+    def loud(self) -> bool:
+        """Whether the residuals are larger, or smoother, than the noise between samples."""
+        return max(*self.noise, *self.scatter) > LOUDER + 6 / np.sqrt(len(self.innovations))
+
+    @property
+    def systematic(self) -> bool:
+        """Whether what is left is a pattern, and not noise or random kicks."""
+        return self.inflation >= SYSTEMATIC or (self.drifts and self.loud)
+
+    @property
+    def at_noise(self) -> bool:
+        """Whether nothing but white noise, of the size that the samples show, is left."""
+        return not (self.drifts or self.loud or self.systematic)
+
+    @property
     def temper(self) -> float:
         """What a gain in deviance must be divided by to count as evidence.
 
         Real data obey no model exactly, so in a long record every term gains something. Where the misfit
         is systematic, a term must remove a fair share of it, however many samples there are.
         """
-        if self.inflation < SYSTEMATIC:
+        if not self.systematic:
             return self.inflation
-        return max(self.inflation, len(self.innovations) / MISFIT_ROWS)
-
-    @property
-    def at_noise(self) -> bool:
-        """Whether nothing but white noise, of the size that the samples show, is left."""
-        most = LOUDER + 6 / np.sqrt(len(self.innovations))
-        return not self.drifts and self.inflation < SYSTEMATIC and max(*self.noise, *self.scatter) < most
+        return max(
+            self.inflation, len(self.innovations) / (POLISH_ROWS if self.stray < SLIGHT else MISFIT_ROWS)
+        )
 
     @property
     def deviations(self) -> Floats:
@@ -174,7 +192,7 @@ class Tracker:
         self._shares = self._weights / np.where(totals > 0, totals, 1.0)[:, None]
         self._variances = np.divide(1.0, totals, out=np.full(totals.shape, np.inf), where=totals > 0)
 
-        self.measured = len(data.names)
+        self.measured, self.work = len(data.names), 0
         self.guess = self._first_states(len(equations.names) > self.measured)
         per_state = np.repeat([1.0, 1 / observations.time_scale], self.measured)[: len(equations.names)]
         self.sizes = np.resize(observations.spread, len(per_state)) * per_state
@@ -280,6 +298,7 @@ class Tracker:
         windows, measured, states = self.windows, self.measured, len(self.sizes)
         constants = constants_in_use(equations, entries)
         width, count = states + int(entries.sum()) + len(constants) + 1, len(windows)
+        self.work += self._values.shape[0] * self._values.shape[1] * states * width
         seen, moved = np.empty((count, measured, width)), np.empty((count, states, width))
         residuals = np.empty(self._values.shape)
         chunk = 16 * max(4, CHUNK_VALUES // (16 * width * states * (self.length + 1)))
@@ -367,8 +386,19 @@ class Tracker:
             tight = self._spreads(noise, self._least_drift(noise), lost)
             gain = self._solve(kalman.whiten(chain, tight), tight)[2] - deviance
         deviance += promised + LOST_COST * self.measured * lost.sum()
+        stray = float(np.sqrt((drift / self.sizes**2).max() * self.observations.pace / self.length))
         track = Track(
-            equations, free, starts, noise, drift, deviance, filtered.rows[:, :, 0], scatter, gain, covariance
+            equations,
+            free,
+            starts,
+            noise,
+            drift,
+            deviance,
+            filtered.rows[:, :, 0],
+            scatter,
+            gain,
+            stray,
+            covariance,
         )
         return track, step, corrections, promised
 

@@ -7,6 +7,9 @@ import numpy as np
 from scipy.special import expit, stdtrit
 
 from workbench.dynamics.equations import Equations
+from workbench.dynamics.parsing import parse_term
+from workbench.dynamics.terms import Term, monomial
+from workbench.errors import InputError
 from workbench.fitting.rivals import Rival, firmness
 from workbench.fitting.tracking import Linear, Track, constants_in_use
 from workbench.methods.automatic.second_stage import Search
@@ -25,7 +28,7 @@ class Estimate:
     """
 
     equation: str
-    term: str
+    term: Term
     value: float
     low: float
     high: float
@@ -67,16 +70,15 @@ class AutomaticEvidence:
     noise: tuple[float, ...]
     cache: Any = field(default=None, repr=False, metadata={"saved": False})
 
-    def interval(self, equation: str, term: str) -> tuple[float, float]:
-        """One coefficient's interval, such as `interval("z", "x*z")`. For a constant, `interval("", "K")`."""
-        wanted = sorted(term.replace(" ", "").replace("**", "^").split("*"))
+    def interval(self, name: str, term: str | None = None) -> tuple[float, float]:
+        """A coefficient's 95% interval, as in `interval("z", "x*z")`, or a constant's, as in `interval("K")`."""
+        symbols = tuple({name, *(symbol for estimate in self.estimates for symbol in estimate.term.symbols)})
+        wanted = ("", parse_term(name, symbols)) if term is None else (name, parse_term(term, symbols))
         for estimate in self.estimates:
-            if (
-                estimate.equation == equation
-                and sorted(estimate.term.replace(" ", "").replace("**", "^").split("*")) == wanted
-            ):
+            if (estimate.equation, estimate.term) == wanted:
                 return estimate.low, estimate.high
-        raise KeyError(f"{term} was not estimated in {equation}'.")
+        what = f"constant {name}" if term is None else f"coefficient of {term} in {name}'"
+        raise InputError(f"No {what} was estimated. `estimates` lists those that were.")
 
 
 def runners_up(linear: Linear, others: list[Rival]) -> tuple[RunnerUp, ...]:
@@ -107,10 +109,13 @@ def estimates(
     )
 
     named = [
-        (equations.names[i], str(equations.terms[k]), equations.coefficients[i, k], certainty[i, k])
+        (equations.names[i], equations.terms[k], equations.coefficients[i, k], certainty[i, k])
         for i, k in np.argwhere(free)
     ]
-    named += [("", name, equations.constants[name], 1.0) for name in constants_in_use(equations, free)]
+    named += [
+        ("", monomial([name], [1]), equations.constants[name], 1.0)
+        for name in constants_in_use(equations, free)
+    ]
     present = [
         Estimate(equation, term, float(value), float(value - reach), float(value + reach), float(probability))
         for (equation, term, value, probability), reach in zip(named, reaches, strict=True)
@@ -119,7 +124,7 @@ def estimates(
         :NEAR_MISSES
     ]
     absent = [
-        Estimate(equations.names[i], str(equations.terms[k]), 0.0, 0.0, 0.0, float(1 - certainty[i, k]))
+        Estimate(equations.names[i], equations.terms[k], 0.0, 0.0, 0.0, float(1 - certainty[i, k]))
         for i, k in closest
     ]
     return tuple(present), tuple(absent)

@@ -11,7 +11,6 @@ from scipy import sparse
 from scipy.linalg import cholesky_banded, lapack
 
 from workbench.arrays import Bools, Floats
-from workbench.data.dataset import Dataset
 from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Candidates
 from workbench.errors import InputError
@@ -22,17 +21,16 @@ from workbench.fitting.tracking import MISFIT_ROWS
 from workbench.fitting.velocity import with_velocities
 from workbench.fitting.weak_form import WeakForm, weak_form
 
-HALF_WIDTH = 1.3  # paces
-NARROWEST, FEWEST_ROWS = 6, 40
+HALF_WIDTH = 1.8  # paces
+NARROWEST, FEWEST_ROWS = 10, 40
 POWER, STRIDE = 6, 0.6  # of the bump, and in half-widths: heavier overlap lets noise in Θ bias the fit
 ACCURACY = 1e-4  # of the spread: the error of the quadrature, which is no evidence
 PASSES = 2  # the covariance depends on the model, so the first pass has to do without
-LENIENCE = 0.7  # on the costs: stage 2 drops a false term more easily than it finds a lost one
 ABOVE_NOISE = 3.0  # mean square of the whitened rows past which no model explains them
 
 
 def first_stage(
-    observations: Observations, candidates: Candidates, costs: Floats, widening: float = 1.0
+    observations: Observations, candidates: Candidates, costs: Floats
 ) -> Equations:
     """The best-scoring equations in the weak form."""
     data, level = observations.data, observations.level
@@ -44,7 +42,7 @@ def first_stage(
         bias = np.zeros_like(noise)
     noise = np.maximum(noise, ACCURACY * spread_of(data.x))
 
-    wanted = max(NARROWEST, widening * HALF_WIDTH * observations.pace)
+    wanted = max(NARROWEST, HALF_WIDTH * observations.pace)
     half_width = max(1, int(min(wanted, len(data) / (STRIDE * FEWEST_ROWS))))
     form = weak_form(data, half_width, max(1, round(STRIDE * half_width)), power=POWER)
     t, x = data.t[form.rows], data.x[form.rows]
@@ -60,7 +58,7 @@ def first_stage(
             band = _covariance_factor(form, _jacobian_row(equations, row, t, x, form.u), row, noise)
             white = lapack.dtbtrs(band, np.column_stack([theta[:, allowed], targets[:, row]]), uplo="L")[0]
             table[row, allowed] = _best_fit(
-                white, LENIENCE * costs[allowed], candidates.required[row, allowed], table[row, allowed] != 0
+                white, costs[allowed], candidates.required[row, allowed], table[row, allowed] != 0
             )
     return candidates.equations(table)
 

@@ -11,11 +11,11 @@ from workbench.dynamics.library import Library
 from workbench.errors import InputError, check_choice, check_count
 from workbench.fitting.forecast import forecast
 from workbench.fitting.model import Model
-from workbench.fitting.observations import WORKING_SAMPLES, Observations, observe
-from workbench.fitting.offers import HIGHEST_DEGREE, is_open, offered, on_terms, prices, widened, within_reach
+from workbench.fitting.observations import WORKING_SAMPLES, observe
+from workbench.fitting.offers import is_open, offered, on_terms, prices, widened
 from workbench.fitting.record import Record, prepare
 from workbench.fitting.rivals import rivals
-from workbench.fitting.tracking import Track, Tracker
+from workbench.fitting.tracking import FEWEST_WINDOWS, Track, Tracker
 from workbench.fitting.velocity import velocity_names
 from workbench.methods.automatic.evidence import PER_SIZE, AutomaticEvidence, RunnerUp, estimates, runners_up
 from workbench.methods.automatic.first_stage import first_stage
@@ -25,7 +25,7 @@ from workbench.progress import Progress, Update
 FEWEST_SAMPLES = 5
 MOST_WINDOWS = 150_000  # in the last fit of a long record: about ten seconds
 MOST_SECOND_ORDER = 3  # measured variables for which velocities are tried unasked
-GOOD_FORECAST = 0.9  # skill from which a first-order model gives way only to one that is no longer
+GOOD_FORECAST = 0.9  # skill from which a first-order model gives way only to an exact linear one
 CURVE_REACH = 4  # sizes on each side of the best that get a runner-up
 
 
@@ -128,7 +128,7 @@ class Automatic:
             preview = Model(rough, data, method=self, library=library, fit_notes=observations.notes)
             reporter.begin("Fitting simulations to the data", goal, preview if shown else None)
             search = Search(Tracker(observations, rough, reporter.step), candidates, costs)
-            return Solution(record, search, _refined(search, rough))
+            return Solution(record, search, search.solve(rough))
 
         velocities = velocity_names(data.names)
         taken = set(velocities) & {*data.names, *data.input_names}
@@ -139,7 +139,9 @@ class Automatic:
         asked = not taken and set(velocities) & set(re.findall(r"\w+", repr(given)))
         order = self.order or (2 if asked else 1)
         first = at_order(order, 0.5, shown=True)
-        explained = first.track.at_noise or len(data.names) > MOST_SECOND_ORDER
+        # A missing velocity leaves a pattern, which only a very short record could hide.
+        patterned = first.track.systematic or len(first.track.innovations) < FEWEST_WINDOWS
+        explained = not patterned or len(data.names) > MOST_SECOND_ORDER
         if self.order or order == 2 or taken or explained or given.require or given.fixed:
             return first
         second = at_order(2, 0.75, shown=False)
@@ -158,21 +160,12 @@ class Automatic:
         raise InputError(f"No runner-up of rank {self.rank} has {size} terms: choose a size from {sizes}.")
 
 
-def _refined(search: Search, rough: Equations) -> Track:
-    """Stage 2, and if something is left unexplained, further tries with more terms and another start."""
-    track = search.descend(search.fit(rough))
-    if not track.at_noise:
-        widest = within_reach(search.candidates, track.free, HIGHEST_DEGREE)
-        if (widest & ~within_reach(search.candidates, track.free)).any():
-            track = search.descend(track, HIGHEST_DEGREE)
-    return track
-
-
 def _needs_velocities(first: Solution, second: Solution) -> bool:
-    """Velocities must make a poor forecast good, or reach the noise with no more terms."""
+    """Velocities must make a poor forecast good, or reach the noise with a linear law."""
     before, after = (forecast(each.search.tracker, each.track).skill for each in (first, second))
     if before >= GOOD_FORECAST:
-        return second.track.at_noise and second.track.free.sum() <= first.track.free.sum() + 1
+        linear = all(term.is_monomial and term.degree <= 1 for term in second.track.equations.pruned().terms)
+        return linear and second.track.at_noise and not first.track.at_noise
     return second.track.deviance < first.track.deviance and 1 - after < (1 - max(before, 0.0)) / 3
 
 

@@ -48,7 +48,7 @@ SAME = {
     "decimal commas and spaces": GERMAN.replace(";", " "),
     "quoted decimal commas": '"' + GERMAN.strip().replace(";", '","').replace("\n", '"\n"') + '"',
     "thousands commas": rows("{};{};{:,}", HEADER.replace(",", ";")),
-    "thousands points": rows("{};{};{:_}").replace(HEADER, "H").replace(".", ",").replace("_", ".").replace("H", HEADER.replace(",", ";")),
+    "thousands points": rows("{};{};{:_}").replace(",", ";").replace(".", ",").replace("_", "."),
     "thousands spaces": rows("{},{},{:_}").replace("_", "\u202f"),
     "fortran": rows("{:.6e},{:.6e},{:.9e}").replace("e+", "D+").replace("e-", "D-"),
     "true minus": CLEAN.replace("-", "−"),
@@ -62,7 +62,8 @@ SAME = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
-    "comments": f'# made on 2024-01-01, 10:00 by "A\n% gain 1,2,3\n{HEADER}\n{ROWS[0]}\n# 1,2,3\n' + "\n".join(ROWS[1:]),
+    "comments": f'# made on 2024-01-01, 10:00 by "A\n% gain 1,2,3\n{HEADER}\n{ROWS[0]}\n# 1,2,3\n'
+    + "\n".join(ROWS[1:]),
     "commented header": f"# Run of 3 March\n# {HEADER}\n{BODY.replace(',', ' ')}",
     "title": f"Pendulum, second try\n\n{CLEAN}",
     "settings": f"Rate,4,\nGain,10,\n2024-01-01,,\n3,12,\n,,\n{CLEAN}",
@@ -87,8 +88,11 @@ SAME = {
     "remarks": rows('{},{},{},"run 1, left\nside"', f"{HEADER},remark"),
     "remarks with spaces": rows("{}\t{}\t{}\trun 1", f"{HEADER},remark".replace(",", "\t")),
     "stray remark": CLEAN.replace(ROWS[4], ROWS[4] + ",bumped it"),
+    "logger": f"TOA5,station,CR1000,7\ntime,angle,load\n[s],[°],[µN]\n,Avg,Smp\n{BODY}",
+    "settings that look like data": f"Samples,12,12\nDate,2020/01/03,2020/01/03\nX0,0.0,0.0\n{CLEAN}",
+    "long form": rows("{0},angle (°),{1}\n{0},load (µN),{2}", "time,variable,value"),
     "constant column": rows("{},{},{},5", f"{HEADER},gain"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("form", SAME)
@@ -204,6 +208,37 @@ def test_daily_dates_count_in_days_and_unix_time_from_its_start():
     assert_array_equal(read(pd.DataFrame(X, pd.Index(1.7e9 + T, name="t")).to_csv()).t, T)
 
 
+DAYS = pd.date_range("2023-12-25", periods=12)
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "stamps"),
+    [
+        ("date", "%Y%m%d", DAYS),
+        ("Year,Month,Day", "%Y,%m,%d", DAYS),
+        ("date", "1623-%m-%d", DAYS + pd.Timedelta(days=30)),
+        ("time", "%H%M%S", pd.date_range("10:59:55", periods=12, freq="s")),
+        ("time", "%d days %H:%M:%S", pd.date_range("2024-01-01 23:59:55", periods=12, freq="s")),
+    ],
+)
+def test_dates_that_look_like_numbers(header, form, stamps):
+    data = read(
+        "\n".join([f"{header},a", *(f"{s:{form}},{a}" for s, a in zip(stamps, X[:, 0], strict=True))])
+    )
+    assert data.names == ("a",) and len(data.runs) == 1
+    assert_array_equal(data.t - data.t[0], np.arange(12))
+
+
+@pytest.mark.parametrize("names", [["t,", "a,", "b,"], ["", "", ""]])
+def test_time_along_the_rows(names):
+    t = np.arange(30_000) / 8
+    table = [t, np.sin(t), np.cos(t)]
+    data = read(
+        "\n".join(name + ",".join(map(repr, row.tolist())) for name, row in zip(names, table, strict=True))
+    )
+    assert_array_equal(np.c_[data.t, data.x].T, table)
+
+
 MONTHLY = "date,x\n" + "".join(f"01/{month:02}/2024,{np.sin(month):.2f}\n" for month in range(1, 13))
 COUNTS = "t;n\n0;987\n1;1.012\n2;1.250\n3;856\n"
 AMBIGUOUS = [
@@ -243,7 +278,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, message, optio
         ("t,v\n0,1 mV\n1,2 V\n2,5 mV\n", "different units"),
         (bytes(range(256)) * 8, "not text"),
         (b"\x1f\x8b\x08", "compressed"),
-        (",".join(["1.5"] * 3000) + "\n" + ",".join(["2.5"] * 3000), "transpose"),
+        pytest.param("\n".join([",".join(["1.5"] * 3000)] * 200), "3,000 columns", id="too wide"),
+        (rows("[{}, {}, {}]", ""), "numbers among other marks"),
+        (rows("{0},{1},{k},{2}", "t1,a,t2,b"), "different clocks"),
     ],
 )
 def test_refusals(text, message):

@@ -42,11 +42,15 @@ def odd():
     [
         {"x": "10*(y - x)", "y": "x*(28 - z) - y", "z": "x*y - 8/3*z"},
         {"x": "-x**3 + cos(1.2*t)/3 - 1e-7"},
-        {"np": "atan(state) - abs(np)*np + sin(sin)", "state": "-np/(1 + state**2) + 2**-t", "sin": "sqrt(1 + tanh(np)**2) - exp(-sin)"},
+        {
+            "np": "atan(state) - abs(np)*np + sin(sin)",
+            "state": "-np/(1 + state**2) + 2**-t",
+            "sin": "sqrt(1 + tanh(np)**2) - exp(-sin)",
+        },
         {"x": "0", "u": "x"},
         {"x": "(1 + x + y)**6/500 - x", "y": "-(x - y)**5 - y"},
     ],
-)  # fmt: skip
+)
 def test_the_exported_function_reproduces_simulate(sides, tmp_path):
     model = model_of(sides)
     module = module_of(model, tmp_path)

@@ -87,7 +87,8 @@ def without_clipping(line: Timeline, states: tuple[Column, ...], repair: bool, n
                 mend = repair and level != 0
                 done = "treated as missing; repair=False keeps them" if mend else "kept"
                 notes.append(
-                    f"{column.key} sits at {level:.6g} in {at_rows(line.rows[clipped])}, as if clipped by the sensor: "
+                    f"{column.key} sits at {level:.6g} in {at_rows(line.rows[clipped])}, as if "
+                    "clipped by the sensor: "
                     f"{counted(int(clipped.sum()), 'value')} {done}."
                 )
                 values[clipped & mend] = np.nan

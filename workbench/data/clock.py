@@ -54,7 +54,8 @@ def arrange(table: Table, roles: Roles, choices: Choices, values: Floats, notes:
     else:
         if roles.time and roles.counts and not step:
             notes.append(
-                f"Took the row numbers in {roles.time.key} as time, so the step is 1 unless step=NUMBER is given."
+                f"Took the row numbers in {roles.time.key} as time, so the step is 1 unless "
+                "step=NUMBER is given."
             )
         elif not step:
             notes.append(
@@ -86,7 +87,7 @@ def _run_numbers(table: Table, column: Column | None) -> Ints:
 
 
 def _in_order(line: Timeline, notes: list[str]) -> Timeline:
-    """A clock that runs backwards is reversed, one that restarts begins a run, and stray rows are sorted in."""
+    """A backward clock is reversed, one that restarts begins a run, and stray rows are sorted in."""
     if not ((np.diff(line.t) < 0) & (np.diff(line.run) == 0)).any():
         return line
     pieces: list[Ints] = []
@@ -114,7 +115,8 @@ def _in_order(line: Timeline, notes: list[str]) -> Timeline:
         )
     if any(map(len, strays)):
         notes.append(
-            f"Time goes back at {at_rows(line.rows[np.concatenate(strays)])}, so the rows were sorted by time."
+            f"Time goes back at {at_rows(line.rows[np.concatenate(strays)])}, so the rows were "
+            "sorted by time."
         )
     ordered = line.take(np.concatenate(pieces))
     return Timeline(
@@ -149,8 +151,10 @@ def _without_repeats(line: Timeline, time: Column, notes: list[str]) -> Timeline
     differs = (np.abs(line.values[later] - line.values[later - 1]) > 0).any(axis=1)
     if differs.sum() > max(2, MANY_REPEATS * len(repeat)):
         raise InputError(
-            f"{time.key} repeats with other values in {counted(int(differs.sum()), 'row')} of {len(repeat):,}, first in "
-            f"row {line.rows[later[differs][0]]}. If the clock is coarser than the sampling, give the time between rows "
+            f"{time.key} repeats with other values in {counted(int(differs.sum()), 'row')} of "
+            f"{len(repeat):,}, first in "
+            f"row {line.rows[later[differs][0]]}. If the clock is coarser than the sampling, "
+            "give the time between rows "
             'with step=NUMBER. If several runs are mixed, name their column with run="NAME".'
         )
     for rows, done in ((later[~differs], "nothing new: merged"), (later[differs], "other values: averaged")):
@@ -195,6 +199,7 @@ def cropped(line: Timeline, choices: Choices, notes: list[str]) -> Timeline:
         )
     line = line.take(inside)
     notes.append(
-        f"Cropped to t = {line.t.min():g} to {line.t.max():g}, leaving out {counted(int((~inside).sum()), 'row')}."
+        f"Cropped to t = {line.t.min():g} to {line.t.max():g}, leaving out "
+        f"{counted(int((~inside).sum()), 'row')}."
     )
     return line

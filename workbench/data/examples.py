@@ -36,14 +36,16 @@ EXAMPLES = {
         f"{_GITHUB}/stan-dev/example-models/2847a61097354785ceda9fba40c7f761d6664491"
         "/knitr/lotka-volterra/hudson-bay-lynx-hare.csv",
         "66d3b24d30221a5654ab48cc461ea1d3f725f8f5719016f702cfb56610b4ee63",
-        "Hudson's Bay Company pelts in thousands, 1900-1920, from the Stan project (stan-dev/example-models).",
+        "Hudson's Bay Company pelts in thousands, 1900-1920, from the Stan project "
+        "(stan-dev/example-models).",
     ),
     "pendulum": Example(
         "Pendulum",
         f"{_GITHUB}/dynamicslab/MultiArm-Pendulum/e99a7e13fe2adc8fc647321a156b6cb59a48a698"
         "/ParameterEstimation/SinglePendulum/SinglePendulumDataForParameterEstimation.mat",
         "f3b8cdda4a6e86405ec37ff32b98be76fd37806a609cba7870628c1e40377a98",
-        "A free swing at 1 kHz, at rest at angle pi, by Kaheman et al. (arXiv:2205.06231; MIT licence, © 2022 dynamicslab).",
+        "A free swing at 1 kHz, at rest at angle pi, by Kaheman et al. (arXiv:2205.06231; MIT "
+        "licence, © 2022 dynamicslab).",
         {"variable": "Y_id", "names": ["angle (rad)", "rate (rad/s)"]},
     ),
     "waterwheel": Example(
@@ -94,5 +96,6 @@ def fetch(name: str) -> Path:
             else "arrived changed, and was thrown away"
         )
         raise InputError(
-            f"The example {name!r} {cause}. Get {wanted.url} another way, and put it at {folder / wanted.file_name}."
+            f"The example {name!r} {cause}. Get {wanted.url} another way, and put it at "
+            f"{folder / wanted.file_name}."
         ) from error

@@ -8,20 +8,27 @@ import numpy as np
 from workbench.arrays import Floats
 from workbench.data.names import split_unit
 from workbench.data.options import NONE, Choices
-from workbench.data.table import Column, Table, listed
+from workbench.data.table import Column, Table, listed, quoted
 from workbench.errors import InputError
 
 MOSTLY = 0.8  # of a clock's steps go one way, and of an even clock's are alike, despite gaps and restarts
 JITTER = 0.1  # how far the steps of an even clock stray from their median
 SPARSE = 0.1  # a column with a smaller share of its cells filled is a marker, not a measurement
 FEWEST_ROWS_A_RUN = 3
+TOP_CELLS = 50
 
-_TIME_WORDS = "time|times|timestamp|datetime|date|elapsed|epoch|zeit|datum|temps|tiempo|tijd|czas|tid|fecha|время|时间|時間"
+_WRAPPED_NUMBER = re.compile(r"(?=.*\d[.,]\d)[\W\d_eE]{1,80}")  # such as [1.5 or 2.5 ± 0.1
+
+_TIME_WORDS = (
+    "time|times|timestamp|datetime|date|elapsed|epoch|"
+    "zeit|datum|temps|tiempo|tijd|czas|tid|fecha|время|时间|時間"
+)
 _SPANS = (
     "ms|us|msec|millis|micros|secs?|seconds?|minutes?|hours?|days?|weeks?|months?|years?|yr|jahr|année|año"
 )
 _TIME = re.compile(
-    rf"(t|tt|ts|tout|tspan|tvec|tempo|{_SPANS}|t (s|h|min|{_SPANS}))|(.* )?({_TIME_WORDS})( .*)?"
+    rf"t ?[0-9]?|time[0-9]|tt|ts|tout|tspan|tvec|tempo|{_SPANS}|t (s|h|min|{_SPANS})"
+    rf"|(.* )?({_TIME_WORDS})( .*)?"
 )
 _TIME_UNIT = re.compile(rf"|[mµμn]?s|h|hrs?|min|d|a|y|{_SPANS}")
 _COUNTER = re.compile(
@@ -48,6 +55,10 @@ def is_time_label(label: str) -> bool:
     return bool(_TIME.fullmatch(_words(label)))
 
 
+def is_run_label(label: str) -> bool:
+    return bool(_RUN.fullmatch(_words(label)))
+
+
 def assign_roles(table: Table, choices: Choices) -> Roles:
     """Take the user's choices, and work out the rest."""
     time, run = (
@@ -72,6 +83,7 @@ def assign_roles(table: Table, choices: Choices) -> Roles:
                 f'Took {time.key} as time, since it moves in even steps; if it is not, give time="none".'
             )
     if not states:
+        _check_nothing_hides(table, free, time)
         reasons = {column: _why_no_state(column, counters, time) for column in free if column is not time}
         states = [column for column, reason in reasons.items() if not reason]
         for reason in dict.fromkeys(filter(None, reasons.values())):
@@ -106,7 +118,7 @@ def _one_way(column: Column, share: float = MOSTLY) -> bool:
 def _is_even(column: Column) -> bool:
     """Whether it moves as a clock does. A triangle wave or a sawtooth that is measured does not."""
     steps = _steps(column)
-    usual = np.median(steps) if len(steps) else 0.0
+    usual = float(np.median(steps)) if len(steps) else 0.0
     if not usual or np.mean(np.abs(steps - usual) <= JITTER * abs(usual)) < MOSTLY:
         return False
     exact = np.mean(np.abs(steps - usual) <= 1e-3 * abs(usual)) >= MOSTLY
@@ -118,7 +130,7 @@ def _is_even(column: Column) -> bool:
 
 
 def _names_runs(column: Column) -> bool:
-    if not (column.named and _RUN.fullmatch(_words(column.key))):
+    if not (column.named and is_run_label(column.key)):
         return False
     distinct = len(column.cells.unique()) if column.kind == "text" else len(np.unique(column.values))
     whole = column.kind == "text" or not np.nansum(column.values % 1)
@@ -143,7 +155,7 @@ def _called_time(column: Column) -> bool:
     title, unit = split_unit(column.key)
     if column.kind == "timestamp":
         return True
-    if title == "T":  # as often a temperature
+    if re.fullmatch("T ?[0-9]?", title):  # as often a temperature
         return bool(_TIME_UNIT.fullmatch(unit)) and (_is_even(column) or (bool(unit) and _one_way(column)))
     plainly = _words(column.key) in ("t", *_TIME_WORDS.split("|"))
     return (
@@ -160,21 +172,16 @@ def _find_time(table: Table, free: list[Column], choices: Choices) -> Column | N
         return max(
             called, key=lambda c: (round(np.count_nonzero(_steps(c)) / len(c.values), 1), c.kind == "number")
         )
-    for column in free:
-        if (
-            column.kind == "text"
-            and column.named
-            and _words(column.key) in ("t", "time", "timestamp", "date")
-        ):
-            if choices.step is None:
-                raise InputError(
-                    f"{column.key} holds text that is neither a number nor a date, such as {column.cells[0].as_py()!r}. "
-                    'Name another column with time="NAME", or give the time between rows with step=NUMBER.'
-                )
+    worded = [c for c in free if c.kind == "text" and _words(c.key) in ("t", "time", "timestamp", "date")]
+    if worded and choices.step is None:
+        raise InputError(
+            f"{worded[0].key} holds text that is neither a number nor a date, such as {_example(worded[0])}. "
+            'Name another column with time="NAME", or give the time between rows with step=NUMBER.'
+        )
     numeric = [column for column in free if column.kind == "number" and np.isfinite(column.values).any()]
     if len(numeric) + len(choices.states) < 2:
         return None
-    if even := next(filter(_is_even, numeric[:1] + [c for c in numeric[1:] if not c.named]), None):
+    if even := next(filter(_is_even, numeric if choices.step is None else numeric[:1]), None):
         return even
     first = numeric[0] if numeric else None
     if first and not first.named and choices.step is None and table.step is None and _one_way(first, 0.99):
@@ -183,6 +190,29 @@ def _find_time(table: Table, free: list[Column], choices: Choices) -> Column | N
             f'Give time="{first.key}" or time="none".'
         )
     return None
+
+
+def _check_nothing_hides(table: Table, free: list[Column], time: Column | None) -> None:
+    """Refuse to set aside, unasked, a column that would change what the others mean."""
+    for column in free:
+        top = set(column.cells[:TOP_CELLS].to_pylist()) if column.kind == "text" and column.cells else set()
+        if sum(bool(_WRAPPED_NUMBER.fullmatch(cell)) for cell in top) > min(TOP_CELLS, len(table.rows)) / 2:
+            raise InputError(
+                f"{column.key} holds numbers among other marks, such as {_example(column)}. "
+                "Remove the marks, or name the columns to use with states=NAMES."
+            )
+    clocks = [c for c in table.columns if c is time or (c in free and _called_time(c) and _one_way(c))]
+    places = [table.columns.index(clock) for clock in clocks] + [len(table.columns)]
+    paired = len(clocks) > 1 and min(np.diff(places)) > 1 and len(set(np.diff(places))) == 1
+    if paired and not all(np.array_equal(c.values, clocks[0].values, equal_nan=True) for c in clocks):
+        raise InputError(
+            f"{listed(c.key for c in clocks)} are different clocks, each before columns of its own. "
+            'Pick one with time="NAME", and its columns with states=NAMES.'
+        )
+
+
+def _example(column: Column) -> str:
+    return quoted(next(filter(None, column.cells[:TOP_CELLS].to_pylist()), ""))
 
 
 def _why_no_state(column: Column, counters: list[Column], time: Column | None) -> str:

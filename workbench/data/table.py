@@ -127,7 +127,8 @@ def check_shape(rows: int, columns: int) -> None:
         raise InputError(f"It has {rows:,} rows, and the limit is {MAX_SAMPLES:,}. Crop or thin it first.")
     if columns > MAX_COLUMNS:
         raise InputError(
-            f"It has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. If time runs along the rows, transpose it."
+            f"It has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. If time runs along "
+            "the rows, transpose it."
         )
 
 

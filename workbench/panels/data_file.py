@@ -76,13 +76,11 @@ class DataPanel(SourcePanel):
         self._origins: WeakKeyDictionary[Dataset, _Request] = WeakKeyDictionary()
         self.controls.children = [self.upload, self.examples, *self.choices.widgets]
         self.evidence.children = self.preview.cards
-        self.watch(lambda: self.examples.value and self.load_example(self.examples.value), self.examples)
+        self.watch(self._choose_example, self.examples)
         if host_files:
             self.path = ui.text("Path", "A file on the machine that runs Python.")
             self.controls.children = [*self.controls.children, ui.fold("Open by path", self.path)]
-            self.watch(
-                lambda: self.path.value.strip() and self.load(self.path.value.strip(" \"'")), self.path
-            )
+            self.watch(self._type_path, self.path)
         if not embedded:
             self.side.children = [ui.heading("Your data"), self.controls]
         if data is not None:
@@ -141,6 +139,14 @@ class DataPanel(SourcePanel):
             self._show(request, outcome)
             self.worker.clear()
         self.publish(data)
+
+    def _choose_example(self) -> None:
+        if self.examples.value:
+            self.load_example(self.examples.value)
+
+    def _type_path(self) -> None:
+        if path := self.path.value.strip(" \"'"):
+            self.load(path)
 
     def _reopen(self, source: Any, name: str) -> None:
         from workbench.storage.saving import reopen

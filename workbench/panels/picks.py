@@ -18,7 +18,8 @@ class Picks(Clickable):
     def offer(self, title: str, hint: str, names: Sequence[str], chosen: Collection[str]) -> None:
         self.names, self.chosen = names, chosen
         buttons = "".join(
-            f'<button data-key="{place}" aria-pressed="{str(name in chosen).lower()}">{html.escape(name)}</button>'
+            f'<button data-key="{place}" '
+            f'aria-pressed="{str(name in chosen).lower()}">{html.escape(name)}</button>'
             for place, name in enumerate(names)
         )
         self.value = f'<div class="wb-chips wb-picks" title="{hint}"><b>{title}</b><p>{buttons}</p></div>'

@@ -37,7 +37,7 @@ class Upload(Gadget):
         self.on_msg(self._take)
 
     def _take(self, _widget: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
-        """The browser announces a file, then sends one piece for each answer, so none of a refused one travels."""
+        """The browser announces a file, then sends a piece for each answer: a refused one never travels."""
         if "transfer" not in message:
             return
         name, size = str(message["name"]), int(message["size"])
@@ -52,7 +52,8 @@ class Upload(Gadget):
                 self._finish()
                 self._fail(
                     InputError(
-                        f"{name} holds {size / 1e6:,.0f} MB, and the limit for an upload is {self.limit / 1e6:,.0f} MB. "
+                        f"{name} holds {size / 1e6:,.0f} MB, and the limit for an upload is "
+                        f"{self.limit / 1e6:,.0f} MB. "
                         "Crop it, or open it with the command: workbench FILE"
                     )
                 )

@@ -86,6 +86,7 @@ def _check_version(document: dict[str, Any]) -> None:
         raise ValueError("its header is wrong")
     if document["version"] > VERSION:
         raise InputError(
-            f"It was saved by a newer release ({document.get('release')}) in format {document['version']}, and "
+            f"It was saved by a newer release ({document.get('release')}) in format "
+            f"{document['version']}, and "
             f"this one reads up to format {VERSION}. Upgrade attractor-workbench to open it."
         )

@@ -80,7 +80,8 @@ def python_code(model: Model) -> str:
             if driven
             else []
         ),
-        f'    solution = solve_ivp(rhs, SPAN, START, {"args=(u,), " * driven}method="LSODA", rtol=1e-9, atol=1e-12)',
+        f'    solution = solve_ivp(rhs, SPAN, START, {"args=(u,), " * driven}method="LSODA", '
+        "rtol=1e-9, atol=1e-12)",
         '    print(f"At t = {solution.t[-1]:g}:", dict(zip(STATES, solution.y[:, -1].tolist())))',
     ]
     return "\n".join(lines) + "\n"

@@ -20,10 +20,9 @@ def first_stretch(model: Model) -> Dataset:
 def simulated(model: Model) -> Dataset:
     """The model run freely along each stretch from its first sample. After a blow-up, values are missing."""
     states = stretches(model)
-    paths, notes = np.full(states.x.shape, np.nan), []
+    paths = np.full(states.x.shape, np.nan)
     for rows in states.runs:
         inputs = states.u[rows] if model.equations.input_names else None
         run = model.simulate(states.x[rows.start], states.t[rows], inputs)
         paths[rows][: len(run.t)] = run.x
-        notes += filter(None, [run.reason])
-    return states.replace(x=paths, dx=None, notes=notes)
+    return states.replace(x=paths, dx=None)

@@ -19,7 +19,7 @@ SUFFIX = ".workbench"
 
 
 def save(result: Any, path: str | os.PathLike[str]) -> Path:
-    """Save a model, or the workspace of a `Workbench` or a panel. If writing fails, an older file is left as it was."""
+    """Save a model, or the workspace of a `Workbench` or a panel. A failure leaves an older file whole."""
     if not isinstance(result, Model | Workspace):
         getattr(result, "model", None)  # waits for a fit that is under way
         result = Workspace.of(result)

@@ -55,7 +55,7 @@ def library_from_json(settings: Any) -> Library | None:
 
 
 def to_json(value: Any) -> Any:
-    """Settings as dicts, lists and plain values. Defaults are written too, as a later release may change them."""
+    """Settings as plain values. Defaults are written too, as a later release may change them."""
     if dataclasses.is_dataclass(value):
         return {
             field.name: to_json(getattr(value, field.name))

@@ -13,21 +13,20 @@ import pyarrow.compute as pc
 from workbench.arrays import Ints
 from workbench.data.options import DELIMITERS, Format
 from workbench.data.readers.cells import VALUES, kind_of
-from workbench.data.readers.grid import Grid, tabulate
+from workbench.data.readers.grid import Grid, tabulate, tabulate_whole
 from workbench.data.readers.header import TOP_ROWS, TYPICAL_ROWS, Row, body_start, filled
 from workbench.data.readers.numbers import matches, spell_number
-from workbench.data.table import MAX_COLUMNS, Table, check_shape
+from workbench.data.table import Table, check_shape
 from workbench.errors import InputError
 
-_COMMENT = (
-    r"^\s*(?:%|//|```|#(?:$|[^NDVR]|N[^/AU]|D[^I]|V[^A]|R[^E]|[NDVR]\w+(?:$|[^\w!?/])))"  # not #N/A or #REF!
-)
+_COMMENT = r"^\s*(?:%|@|//|```|#)"
+_SPREADSHEET_ERROR = r"^\s*#(?:N/A|DIV/0|VALUE|REF|NUM|NAME|NULL)\b"
 _WHOLE_LINE = "\x1f"  # a delimiter that no text holds, for a file of one column
 _RUN_TOGETHER = re.compile(r"^[-+.]?[0-9][-+.,:/0-9eE]*[,;|\s]")  # a number, and then a delimiter
 _CONTROL = re.compile("[\0-\b\x0e-\x1f]")
 _MOST_CONTROL = 0.03  # of the characters of text; a binary file has about a tenth
 _LONGEST_CELL = 20  # lines; past this, a quotation mark was left open
-_LONGEST_LINE = 50 * MAX_COLUMNS
+_SAMPLED_CHARACTERS = 2_000  # of a line, to find its delimiter
 
 
 def decode(content: bytes, encoding: str | None) -> str:
@@ -53,30 +52,30 @@ def read_delimited(content: bytes, options: Format) -> Table:
         )
     lines = pc.split_pattern(pa.array([text]), "\n").flatten()
     check_shape(len(lines) - TOP_ROWS, 0)
-    if pc.max(pc.binary_length(lines)).as_py() > _LONGEST_LINE:
-        raise InputError(
-            f"It has a line of over {_LONGEST_LINE:,} characters. If time runs along the rows, transpose it."
-        )
-
     is_comment = matches(lines, _COMMENT)
+    is_comment[is_comment] = ~matches(lines.filter(is_comment), _SPREADSHEET_ERROR)
     if "# " in text:
         lines = pc.if_else(is_comment, lines, pc.replace_substring_regex(lines, r"([0-9])\s+# .*$", r"\1"))
-    top = lines[: 2 * TOP_ROWS].to_pylist()
+    top = [line[: 50 * _SAMPLED_CHARACTERS] for line in lines[: 2 * TOP_ROWS].to_pylist()]
     is_comment[0] |= re.fullmatch('"?sep=."?', top[0].strip()) is not None  # Excel's hint
     samples = [
-        line for line, comment in zip(top, is_comment, strict=False) if not comment and re.search(r"\w", line)
+        line[:_SAMPLED_CHARACTERS]
+        for line, comment in zip(top, is_comment, strict=False)
+        if not comment and re.search(r"\w", line)
     ]
     delimiter = options.delimiter or _find_delimiter(samples, options.decimal)
 
     numbers = np.flatnonzero(~is_comment) + 1
     grid = _split(lines.filter(~is_comment), numbers, delimiter).without_blanks()
+    if grid.lies_sideways():
+        return tabulate_whole(grid, options)
     rows = grid.top()
     start = body_start(rows, options.header)
     body = grid.where(grid.numbers >= start)
     width = max(filled(row.cells) for row in [row for row in rows if row.number >= start][:5])
     above = [row for row in rows if row.number < start]
     for k in np.flatnonzero(is_comment[: min(start - 1, len(top))]):
-        top[k] = re.sub(r"^\s*[#%/]+ *", "", top[k])
+        top[k] = re.sub(r"^\s*([#%/]+ *|@.*)", "", top[k])  # Grace's @ lines never name columns
         above.append(Row(int(k) + 1, _cells(top[k], delimiter), is_comment=True))
     above = [_respaced(row, top, delimiter, width) for row in sorted(above) if any(row.cells)]
     table = tabulate(above, body, options, aligned=delimiter != " ")

@@ -25,7 +25,14 @@ _PACKED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
 
 
 def read_table(source: Any, options: Format) -> Table:
-    """Read a path, bytes, an open file, a DataFrame, an array or a dict of arrays."""
+    """Read a path, bytes, an open file, a DataFrame, a Dataset, an array or a dict of arrays."""
+    from workbench.data.readers.calendar import with_calendar
+    from workbench.data.readers.long_form import widened
+
+    return widened(with_calendar(_read_source(source, options)))
+
+
+def _read_source(source: Any, options: Format) -> Table:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
         from workbench.data.readers.frames import read_frame
@@ -130,7 +137,8 @@ def _check_extent(start_of_sheet: bytes) -> None:
         columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
         if columns * int(corner[2]) > MAX_SHEET_CELLS:
             raise InputError(
-                f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of {MAX_SHEET_CELLS:,} "
+                f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
+                f"{MAX_SHEET_CELLS:,} "
                 "cells. Copy the data to a new workbook, or save them as CSV."
             )
 
@@ -149,5 +157,5 @@ def _read_json(content: bytes, options: Format) -> Table:
     if flat and (isinstance(found, list) or all(key[:1].isdigit() for key in first or ["?"])):
         import pandas as pd
 
-        return read_table(pd.DataFrame(found), options)
+        return _read_source(pd.DataFrame(found), options)
     return read_variables(found, options)

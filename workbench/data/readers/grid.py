@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.arrays import Bools, Ints
+from workbench.data.dataset import MAX_VARIABLES
 from workbench.data.options import Format
 from workbench.data.readers.cells import VALUES, column_kind, kind_of, read_columns
-from workbench.data.readers.header import TOP_ROWS, Row, filled, find_header
+from workbench.data.readers.header import TOP_ROWS, Row, body_start, filled, find_header
 from workbench.data.readers.numbers import matches
 from workbench.data.readers.timestamps import CLOCK, DATE
 from workbench.data.table import Table, at_rows, check_shape, counted, quoted
 from workbench.errors import InputError
 
+SIDEWAYS_SAMPLES, SIDEWAYS_RATIO = 20, 4  # no record has so many times more variables than samples
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|avg|median|min|max|std|sd|count)\b.*", re.I)
 _WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
 
@@ -52,7 +54,15 @@ class Grid:
         start = self.starts[index]
         return Row(int(self.numbers[index]), self.cells[start : start + self.lengths[index]].to_pylist())
 
+    def lies_sideways(self) -> bool:
+        """Whether a few long rows of numbers hold a variable each."""
+        rows = len(self.numbers)
+        if not rows or np.ptp(self.lengths) or self.lengths[0] < max(SIDEWAYS_SAMPLES, SIDEWAYS_RATIO * rows):
+            return False
+        return rows <= MAX_VARIABLES and all(kind_of(cell) != "text" for cell in self.column(1).to_pylist())
+
     def top(self) -> list[Row]:
+        check_shape(0, int(self.lengths[:TOP_ROWS].max(initial=0)))
         starts, ends = self.starts[:TOP_ROWS], (self.starts + self.lengths)[:TOP_ROWS]
         cells = self.cells[: ends.max(initial=0)].to_pylist()
         spans = zip(self.numbers[:TOP_ROWS].tolist(), starts.tolist(), ends.tolist(), strict=True)
@@ -87,6 +97,22 @@ def tabulate(above: list[Row], body: Grid, options: Format, *, aligned: bool = T
     kept = [k for k in range(len(columns)) if k in used or labels[k]]
     read = read_columns([labels[k] for k in kept], [columns[k] for k in kept], body.numbers, options)
     return Table(tuple(read), body.numbers, tuple(notes))
+
+
+def tabulate_whole(grid: Grid, options: Format) -> Table:
+    """Read a grid that still has its title and header, whichever way it lies."""
+    notes = []
+    if grid.lies_sideways():
+        rows, samples = len(grid.numbers), grid.lengths[0]
+        cells = grid.cells.take((np.arange(samples)[:, None] + grid.starts).ravel())
+        grid = Grid(
+            cells, rows * np.arange(samples), np.full(samples, rows), np.arange(samples) + 1
+        ).without_blanks()
+        notes.append("Time runs along the rows, so rows and columns were swapped, in these notes too.")
+    top = grid.top()
+    start = body_start(top, options.header)
+    table = tabulate([row for row in top if row.number < start], grid.where(grid.numbers >= start), options)
+    return replace(table, notes=(*notes, *table.notes))
 
 
 def _without_words(body: Grid) -> tuple[Grid, list[str]]:
@@ -127,8 +153,10 @@ def _check_widths(body: Grid, columns: list[Any], named: int, width: int, aligne
     if odd.any():
         row = body.row(int(odd.argmax()))
         raise InputError(
-            f"Row {row.number} has {counted(len(row.cells), 'cell')} where the others have {width}, so they cannot be "
-            f"placed: {quoted(' | '.join(row.cells))}. Mend {at_rows(body.numbers[odd])}; a missing value is NaN."
+            f"Row {row.number} has {counted(len(row.cells), 'cell')} where the others have "
+            f"{width}, so they cannot be "
+            f"placed: {quoted(' | '.join(row.cells))}. Mend {at_rows(body.numbers[odd])}; a "
+            "missing value is NaN."
         )
 
 
@@ -150,7 +178,8 @@ def _labels(header: Row | None, columns: list[Any], used: list[int], width: int)
         columns
     ):
         raise InputError(
-            f"Row {header.number} names {counted(len(names), 'column')}, but the rows of data have {needed} cells. "
+            f"Row {header.number} names {counted(len(names), 'column')}, but the rows of data "
+            f"have {needed} cells. "
             "If commas both part the cells and start the decimals, save it again with semicolons. "
             "If that row is not the header, give header=ROW, or header=0 for none."
         )

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from workbench.data.names import split_unit
 from workbench.data.readers.cells import VALUES, kind_of
-from workbench.data.readers.numbers import spell_number
+from workbench.data.roles import is_time_label
 from workbench.data.table import with_unit
 from workbench.errors import InputError
 
@@ -15,7 +16,8 @@ TYPICAL_ROWS = 50
 STREAK = 3  # rows of data together: settings above a header may look like one or two
 _SIMPLE_UNIT = (
     r"(?:[pnuµμmckMG]?(?:s|m|g|V|A|N|Pa|Hz|W|J|K|L|l|M|T|mol|rad|bar|Ω|Ohm)|secs?|seconds?|min|minutes?|h|hrs?|hours?"
-    r"|d|days?|yr|years?|deg\w*|°[CF]?|C|%|rpm|ppm|psi|counts?|a\.?u\.?|[Vv]olts?|[Ss]econds?|thousands|units?|-|1)"
+    r"|d|days?|yr|years?|"
+    r"[Dd]eg\w* ?[CF]?|°[CF]?|C|%|rpm|ppm|psi|counts?|a\.?u\.?|[Vv]olts?|[Ss]econds?|thousands|units?|-|1)"
     r"(?:\^?-?[0-9]|[²³])?"
 )
 _UNIT = re.compile(rf"[(\[].*[)\]]|{_SIMPLE_UNIT}(?:[/*·. ]{_SIMPLE_UNIT})*|")
@@ -52,7 +54,7 @@ def body_start(rows: list[Row], header: int | None) -> int:
         )
         wide_enough = len(cells) > 1 or width == 1
         return bool(
-            unmeasured or (values and wide_enough and values >= kinds.count("text") + (kinds[0] == "text"))
+            unmeasured or (values and wide_enough and kinds[0] != "text" and values >= kinds.count("text"))
         )
 
     headed = False
@@ -117,7 +119,7 @@ def find_header(above: list[Row], width: int, header: int | None) -> tuple[Row |
     if not chosen:
         return None, above
     names = chosen[0]
-    if len(chosen) == 2 and _are_units(chosen[1]):
+    if len(chosen) == 2 and (_are_units(chosen[1]) or (_names_time(names) and _has_unit(chosen[1]))):
         units = [re.sub(r"^[(\[](.*)[)\]]$|^-$", r"\1", unit) for unit in chosen[1].cells] + [""] * len(
             names.cells
         )
@@ -132,24 +134,34 @@ def _names_and_units(rows: list[Row], width: int) -> list[Row]:
     wide = [
         row for row in rows if filled(row.cells) >= min(width, max(2, width / 2)) or row.cells[:1] == [""]
     ]
-    if len(wide) > 1 and _are_units(wide[-1]) and filled(wide[-2].cells) >= filled(wide[-1].cells):
-        return wide[-2:]
     if not wide:
         return []
-    last = [wide[-1], *(row for row in rows if row.number > wide[-1].number)][:2]
-    if (
-        len(wide) > 1
-        and _has_numbers(wide[-1])
-        and not _has_numbers(wide[-2])
-        and filled(wide[-2].cells) >= width
-    ):
-        return wide[-2:-1] if filled(wide[-1].cells) < width else last  # a setting between names and data
-    return last
+    names = wide[-1]
+    # Loggers put units, and sometimes more, between the names and the data.
+    timed = [
+        row
+        for row, below in pairwise([*wide[-3:], None])
+        if _names_time(row) and (not below or _has_unit(below))
+    ]
+    if timed and filled(timed[-1].cells) >= width:
+        names = timed[-1]
+    elif len(wide) > 1 and filled(wide[-2].cells) >= min(width, filled(names.cells)):
+        spoilt_data = _has_numbers(names) and not _has_numbers(wide[-2])
+        names = wide[-2] if _are_units(names) or spoilt_data else names
+    return [row for row in rows if row.number >= names.number][:2]
+
+
+def _names_time(row: Row) -> bool:
+    return any(is_time_label(c) and not _UNIT.fullmatch(c) for c in row.cells) and not _has_numbers(row)
+
+
+def _has_unit(row: Row) -> bool:
+    return any(len(cell) > 1 and _UNIT.fullmatch(cell) for cell in row.cells)
 
 
 def _are_units(row: Row) -> bool:
     """Some cells may be unknown units, but letters that often name variables do not decide."""
-    cells = [cell for cell in row.cells if cell]
+    cells = [cell for cell in row.cells if cell and kind_of(cell) != "number"]
     known = [cell for cell in cells if _UNIT.fullmatch(cell)]
     return len(known) > len(cells) / 2 and any(
         cell not in ("T", "A", "C", "M", "N", "L", "K") for cell in known
@@ -157,4 +169,4 @@ def _are_units(row: Row) -> bool:
 
 
 def _has_numbers(row: Row) -> bool:
-    return any(map(spell_number, row.cells))
+    return any(kind_of(cell) in VALUES for cell in row.cells)

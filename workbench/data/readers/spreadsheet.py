@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.data.options import Format
-from workbench.data.readers.grid import Grid, tabulate
+from workbench.data.readers.grid import Grid, tabulate_whole
 from workbench.data.readers.header import body_start
 from workbench.data.table import Parts, Table, listed
 from workbench.errors import InputError, check_choice
@@ -29,9 +29,7 @@ def read_spreadsheet(content: bytes, options: Format) -> Table:
     else:
         check_choice("sheet", options.sheet, names)
         name, grid = options.sheet, _grid(book, options.sheet)
-    top = grid.top()
-    start = body_start(top, options.header)
-    table = tabulate([row for row in top if row.number < start], grid.where(grid.numbers >= start), options)
+    table = tabulate_whole(grid, options)
     notes = table.notes
     if options.sheet is None and (others := [repr(other) for other in names if other != name]):
         notes = (
@@ -46,7 +44,7 @@ def _first_record(book: Any, names: list[str]) -> tuple[str, Grid]:
     for name in names:
         grid = _grid(book, name)
         with suppress(InputError):
-            if np.count_nonzero(grid.numbers >= body_start(grid.top(), None)) >= RECORD_ROWS:
+            if grid.lies_sideways() or (grid.numbers >= body_start(grid.top(), None)).sum() >= RECORD_ROWS:
                 return name, grid
             short.append((name, grid))
     if not short:

@@ -21,7 +21,10 @@ _DATE = (
     rf"(?:[a-z]{{3,9}},? )?(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|\d{{4}}[-/]\d\d|{_SHORT_DATE}"
     rf"|(?:\d{{1,2}}\.?[- ])?{_MONTH}[- ](?:\d{{1,2}},? )?\d{{2,4}}),?"
 )
-_CLOCK = r"(?P<high>\d+):(?P<middle>\d\d)(?::(?P<low>\d\d))?(?:[.,:](?P<fraction>\d+))? ?(?P<half>[ap]m)?"
+_CLOCK = (
+    r"(?:(?P<days>\d+) days?,? )?(?P<high>\d+):(?P<middle>\d\d)(?::(?P<low>\d\d))?"
+    r"(?:[.,:](?P<fraction>\d+))? ?(?P<half>[ap]m)?"
+)
 DATE = re.compile(_DATE, re.I)
 CLOCK = re.compile(_CLOCK, re.I)
 TIMESTAMP = re.compile(rf"{_DATE}(?:(?:T| +){_CLOCK} ?[a-z]{{0,4}}(?:[+-]\d\d:?(?:\d\d)?)?)?", re.I)
@@ -38,10 +41,14 @@ def time_column(label: str | None, cells: Any, date_order: str | None) -> Column
         bool(TIMESTAMP.fullmatch(cell)) for cell in head
     ):
         return _clock_column(label, cells)
-    for zone in (None, "UTC"):  # Arrow reads strict ISO 8601 many times faster
+    for exact in (
+        pa.timestamp("us"),
+        pa.timestamp("us", "UTC"),
+        pa.timestamp("ns"),
+    ):  # Arrow reads strict ISO 8601 many times faster
         with suppress(pa.ArrowInvalid):
-            pc.cast(cells[:100], pa.timestamp("ns", zone))
-            return from_datetimes(label, pc.cast(cells, pa.timestamp("ns", zone)).to_pandas(), cells)
+            pc.cast(cells[:100], exact)
+            return from_datetimes(label, pc.cast(cells, exact).to_pandas(), cells)
     # Only what looks like a date goes to pandas, which would read "now" or a lone number as one.
     dated = pc.if_else(matches(cells, f"(?i)^{TIMESTAMP.pattern}$"), cells, None)
     readings = [from_datetimes(label, _parse(text), cells) for text in _year_first(dated, date_order)]
@@ -77,7 +84,7 @@ def _numbers(digits: Any) -> Floats:
 
 
 def _year_first(cells: Any, order: str | None) -> list[Any]:
-    """The cells with dates such as 03/04/2024 rewritten as in ISO 8601, once for each order that they allow."""
+    """Dates such as 03/04/2024 rewritten as in ISO 8601, once for each order that they allow."""
     pattern = rf"^(?:[A-Za-z]+,? )?{_SHORT_DATE}(?P<rest>$|[T ].*)"
     a, mark, b, c, rest = _fields(cells, pattern, "a", "mark", "b", "c", "rest")
     if a.null_count == len(cells):
@@ -119,8 +126,11 @@ def _parse(cells: Any) -> Any:
 
 
 def _clock_column(label: str | None, cells: Any) -> Column:
-    *numbers, fraction, half = _fields(cells, f"(?i)^{_CLOCK}$", "high", "middle", "low", "fraction", "half")
-    high, middle, low = map(_numbers, numbers)
+    *numbers, fraction, half = _fields(
+        cells, f"(?i)^{_CLOCK}$", "days", "high", "middle", "low", "fraction", "half"
+    )
+    days, high, middle, low = map(_numbers, numbers)
+    high = high + 24 * np.nan_to_num(days)
     high = np.where(matches(half, "."), high % 12 + 12 * matches(half, "^[pP]"), high)
     # Two fields are minutes and seconds if they have decimals, or pass 24, or the header says so.
     short = np.isnan(low).all() and not matches(half, ".").any()
@@ -129,7 +139,7 @@ def _clock_column(label: str | None, cells: Any) -> Column:
     )
     whole = 60 * high + middle if stopwatch else 3600 * high + 60 * middle + np.nan_to_num(low)
     known, turn = ~np.isnan(whole), 3600 if stopwatch else DAY
-    steps = np.diff(whole[known], prepend=whole[known][0])
+    steps = np.diff(whole[known], prepend=whole[known][0]) * (whole[known].max() < turn)
     whole[known] -= turn * np.cumsum(
         np.where(np.abs(steps) > 0.75 * turn, np.sign(steps), 0)
     )  # past midnight

@@ -67,9 +67,9 @@ def read_variables(variables: Any, options: Format) -> Table:
     columns = [
         c for name, title in zip(chosen, titles, strict=True) for c in _columns(title, arrays[name], leaves)
     ]
-    runs = np.repeat(np.arange(len(lengths)), lengths) if len(lengths) > 1 else None
+    run_numbers = np.repeat(np.arange(len(lengths)), lengths) if len(lengths) > 1 else None
     parts = _parts(arrays, chosen)
-    return Table(tuple(columns), np.arange(sum(lengths)) + 1, tuple(notes), runs, step, parts)
+    return Table(tuple(columns), np.arange(sum(lengths)) + 1, tuple(notes), run_numbers, step, parts)
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:

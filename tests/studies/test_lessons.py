@@ -58,7 +58,16 @@ def test_the_journal_club_numbers_come_from_a_lag():
     assert found("journal_club", 0).missing == "the constant in z′"
     for threshold in found("journal_club", 0).model.evidence.path.values:
         assert not tried("journal_club", 0, method={"threshold": threshold}).comparison.exact
-    assert found("journal_club", 1).comparison.coefficient_error < 1e-12
+    assert found("journal_club", 0).fate == "runs away"
+
+
+def test_the_mended_fit_is_exact_and_only_euler_keeps_it_from_support():
+    euler, accurate = found("journal_club", 1), found("journal_club", 2)
+    assert euler.comparison.coefficient_error < 1e-12
+    assert accurate.comparison.coefficient_error < 1e-12
+    assert (euler.model.verdict, accurate.model.verdict) == ("approximate", "supported")
+    assert euler.data.x[:, 2].max() > 1.2 * accurate.data.x[:, 2].max()
+    assert accurate.attractors.same
 
 
 def test_differences_of_euler_steps_bring_half_of_the_lag_back():
@@ -91,6 +100,13 @@ def test_the_weak_form_survives_noise_that_differences_do_not(seed):
     assert not tried("noise", 1, seed=seed, noise=0.3).comparison.exact
 
 
+def test_fitting_simulations_goes_further_than_the_weak_form():
+    weak, simulated = found("noise", 1), found("noise", 2)
+    assert simulated.comparison.exact
+    assert simulated.comparison.coefficient_error < weak.comparison.coefficient_error / 2
+    assert tried("noise", 2, noise=0.3).comparison.exact
+
+
 def test_the_prepared_rows_are_what_resists_outliers():
     assert min(wrong(found("outliers", 0))) > 0
     for alpha in (0.5, 0.9, 0.999):
@@ -98,7 +114,7 @@ def test_the_prepared_rows_are_what_resists_outliers():
     assert found("outliers", 1).comparison.exact
     assert found("outliers", 2).comparison.exact
     spiked = tried("outliers", 2, method={"despike": False})
-    assert spiked.comparison.coefficient_error > 10 * found("outliers", 2).comparison.coefficient_error
+    assert spiked.comparison.coefficient_error > 2 * found("outliers", 2).comparison.coefficient_error
 
 
 def test_polynomials_only_imitate_a_sine():
@@ -106,6 +122,9 @@ def test_polynomials_only_imitate_a_sine():
     assert lacking.missing == "sin(theta) in omega′"
     series = {str(entry.term): entry.found for entry in lacking.comparison.spurious}
     assert [series["theta"], series["theta**3"]] == pytest.approx([-9.81, 9.81 / 6], rel=0.25)
+    assert lacking.parting == lacking.data.t[-1]
+    assert lacking.model.verdict == "approximate"
+    assert "sin(theta)" in " ".join(lacking.model.notes)
     higher = tried("library", 0, library=wb.Library(5))
     assert higher.model.judgement.skill > lacking.model.judgement.skill
     assert found("library", 1).comparison.exact

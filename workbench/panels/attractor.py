@@ -14,12 +14,12 @@ from workbench.studies.attractor import AttractorComparison, compare_attractors
 
 PLOTS = {
     "Return map": (
-        "Each peak against the last. Chaos draws a curve, a cycle a few points.",
+        "Chaos draws a curve, and a cycle a few points.",
         long_run.return_map_figure,
     ),
-    "Poincaré section": ("Where the path rises through the variable's mean.", long_run.section_figure),
-    "Spectrum": ("Chaos spreads its power between the lines.", long_run.spectrum_figure),
-    "Histogram": ("How much time the path spends at each value.", long_run.histogram_figure),
+    "Poincaré section": ("Where the variable rises through its mean.", long_run.section_figure),
+    "Spectrum": ("Chaos puts power between the lines.", long_run.spectrum_figure),
+    "Histogram": ("The time spent at each value.", long_run.histogram_figure),
 }
 
 
@@ -41,10 +41,10 @@ class AttractorPanel(Panel):
         self.variable = ui.choice("Seen through", "The variable in the table and the plots.", {"": None})
         self.summary = ui.markup("", "wb-answer")
         self.plots = {title: Plot(height=250, name=title.split()[-1].lower()) for title in PLOTS}
-        hint = "No forecast of chaos lasts, so the model is also judged by its long run."
+        self.evidence.add_class("wb-long-run")
         self.controls.children = [self.variable]
         self.evidence.children = [
-            ui.card("Is it the same attractor?", hint, self.summary, wide=True),
+            ui.card("Is it the same attractor?", "", self.summary),
             *(ui.card(title, PLOTS[title][0], plot) for title, plot in self.plots.items()),
         ]
         self.watch(self._draw, self.variable)
@@ -91,6 +91,6 @@ class AttractorPanel(Panel):
         variable, tone = self.variable.value, "wb-supported" if comparison.same else "wb-unsupported"
         notes = "".join(f'<p class="wb-waiting">{html.escape(note)}</p>' for note in comparison.notes)
         answer = f'<p class="wb-verdict {tone}">{html.escape(comparison.summary)}</p>'
-        self.summary.value = f"<div>{answer}{notes}</div>{comparison.table(variable).html()}"
+        self.summary.value = answer + comparison.table(variable).html() + notes
         for title, plot in self.plots.items():
             plot.figure = PLOTS[title][1](comparison, variable)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.data.dataset import Dataset
 from workbench.dynamics.systems import as_system
 from workbench.errors import InputError
 from workbench.panels import controls as ui
@@ -70,7 +71,7 @@ class BifurcationPanel(Panel):
 
     def refresh(self) -> None:
         simulation, values = self.simulator.simulation, self._values()
-        if self._bench and self._bench.source.value != "simulated":
+        if self._bench and isinstance(self._bench.scene.source, Dataset):
             return self._decline("A bifurcation diagram needs equations to vary: choose a simulated system.")
         if not values:
             return self._decline("These equations have no parameter: give one of their numbers a name.")

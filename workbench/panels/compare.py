@@ -38,8 +38,8 @@ class ComparePanel(Panel):
         self.delay = ui.toggle("Also the delay autoencoder", "It sees one variable, and takes many seconds.")
         self.table, self.equations = Clickable(self._put_on_stage), ui.markup("", "wb-gallery")
         hint = (
-            "The forecast error is the share of the change that short forecasts miss. "
-            "The horizon is how long a typical one follows the data."
+            "Forecast error: what short forecasts miss beyond the noise, relative to the change. "
+            "Horizon: how long a typical one holds."
         )
         self.controls.children = [self.delay]
         self.evidence.children = [

@@ -8,14 +8,14 @@ from workbench.panels import controls as ui
 from workbench.panels import typed
 from workbench.panels.panel import Panel
 from workbench.panels.plot import Plot
-from workbench.panels.simulator import check_size
 from workbench.plots.sweeps import recovery_figure
 from workbench.plots.theme import blank
 from workbench.progress import Progress
 from workbench.studies.recovery import RecoveryMap, recovery_map, suggested_values, vary
-from workbench.studies.scene import Scene, Simulation
+from workbench.studies.scene import Scene
 
 MOST_VALUES = 12  # along one axis: more cells cannot hold their counts
+MOST_SAMPLES = 100_000  # a longer trial would hold up Stop
 MOST_WORKERS = 8  # each is a process of about 200 MB
 
 
@@ -117,8 +117,8 @@ class RecoveryPanel(Panel):
                 settings[name]
             ):  # the scene's own value plays no part, so it ends as the first
                 scene = vary(scene, name, value)
-                assert isinstance(scene.source, Simulation)
-                check_size(scene.source)
+        for samples in settings.get("samples", ()):
+            check_count("samples", samples, 2, MOST_SAMPLES)
         if len(settings) < 2:
             raise InputError("Choose two different settings.")
         return scene, settings, self.repeats.value

@@ -12,7 +12,7 @@ from workbench.studies.attractor import AttractorComparison
 
 POINTS = 500  # of each attractor in one plot: more only overlap
 MARGIN = 0.05  # of the span of the points, on each side
-NARROWEST = 1e-2  # of the attractor's spread: a closed orbit stays one point, not a cloud of rounding
+NARROWEST = 1e-3  # of the attractor's spread: a closed orbit stays one point, not a cloud of rounding
 DECADES = 6  # of power below the peak
 HARMONICS = 6  # of the mean frequency, in view at first
 DASHED = "6px,3px"
@@ -48,7 +48,7 @@ def spectrum_figure(comparison: AttractorComparison, variable: str | None = None
     highest = min(both[0].frequencies[-1], HARMONICS / comparison.sampling.period)
     lines = _lines(comparison, [(marks.frequencies, marks.power) for marks in both])
     power = [np.log10(peak) - DECADES, np.log10(peak) + 0.5]
-    axes = _axes(["frequency (cycles per unit of time)", "power"], [[0, highest], power])
+    axes = _axes(["frequency", "power"], [[0, highest], power])
     axes["yaxis"] |= {"type": "log", "dtick": 2}
     return figure(lines, **axes)
 

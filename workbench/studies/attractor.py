@@ -25,9 +25,9 @@ BLOCKS = 8  # stretches whose scatter gives a statistic's sampling error
 BINS = 40
 MOTIONS = {
     "chaotic": "chaotic",
-    "regular": "periodic or quasi-periodic",
+    "regular": "(quasi-)periodic",
     "settling": "settles down",
-    "unbounded": "the run breaks off",
+    "unbounded": "breaks off",
 }
 STATISTICS = ("Mean of {}", "Spread of {}", "Time between peaks of {}", "Spread of the peaks of {}")
 
@@ -204,7 +204,7 @@ class AttractorComparison:
         (true, true_error), (found, found_error) = (
             self._estimates(orbit, column) for orbit in (self.reference, self.recovered)
         )
-        scales = np.array([true[1], true[1], true[2], true[1]])
+        scales = np.array([true[1], true[1], true[2], np.fmax(true[1], true[3])])
         allowed = CLOSE * scales + STANDARD_ERRORS * np.hypot(true_error, found_error) * self.sampling.steady
         for title, a, b, scale, most in zip(STATISTICS, true, found, scales, allowed, strict=True):
             agrees = None if math.isnan(a) or self.recovered.reason else bool(abs(a - b) <= most)

@@ -54,7 +54,7 @@ class Entry:
             error = percent(self.comparison.coefficient_error)
         took = f"{1e3 * self.seconds:.0f} ms" if self.seconds < 1 else f"{self.seconds:.1f} s"
         judgement = self.model.judgement
-        missed = "—" if judgement.skill is None else percent(min(1.0, 1 - judgement.skill))
+        missed = "—" if judgement.skill is None else percent(math.sqrt(min(1.0, 1 - judgement.skill)))
         forecast = (missed, f"{float(f'{judgement.horizon:.3g}'):g}", judgement.verdict)
         return (self.title, str(self.model.equations.size), marks, error, *forecast, took)
 

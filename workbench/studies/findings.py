@@ -9,6 +9,7 @@ import numpy as np
 from workbench.data.dataset import Dataset
 from workbench.dynamics.comparison import Comparison, TermComparison
 from workbench.dynamics.lyapunov import Lyapunov
+from workbench.dynamics.prose import term_in
 from workbench.fitting.derivatives import finite_differences
 from workbench.fitting.model import Model
 from workbench.studies.attractor import AttractorComparison, compare_attractors
@@ -17,7 +18,6 @@ from workbench.studies.rollout import roll_out
 
 PARTED = 0.5  # standard deviations between two curves that anyone can see
 NAMED = 2  # terms: more are counted
-_POWERS = str.maketrans("23456789", "²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,20 +98,13 @@ class Findings:
     def fate(self) -> str:
         """What the model does when it runs freely."""
         if self.attractors.recovered.reason or self.exponent is None:
-            return "blows up"
+            return "runs away"
         fates = {"chaotic": "is chaotic", "regular": "goes round and round", "settling": "comes to rest"}
-        return fates.get(self.exponent.motion, "blows up")
+        return fates.get(self.exponent.motion, "runs away")
 
 
 def _listed(terms: Sequence[TermComparison], kind: str) -> str:
     """Such as "the constant in z′ and y in y′", or "15 false terms"."""
     if not 0 < len(terms) <= NAMED:
         return f"{len(terms) or 'no'} {kind} terms"
-    return " and ".join(f"{_spelled(str(entry.term))} in {entry.equation}′" for entry in terms)
-
-
-def _spelled(term: str) -> str:
-    if term == "1":
-        return "the constant"
-    factors = (factor.partition("^") for factor in term.replace("**", "^").split("*"))
-    return "\N{THIN SPACE}".join(base + power.translate(_POWERS) for base, _, power in factors)
+    return " and ".join(term_in(entry.term, entry.equation) for entry in terms)

@@ -52,20 +52,26 @@ JOURNAL_CLUB = Lesson(
         Step(
             "As printed",
             replace(_CLUB, source=replace(_EULER, lagged=True)),
-            "This is the example in Mason A. McCallum's journal-club notes: {source.samples:,} Euler steps of "
-            "Rössler, no noise, and a threshold of {method.threshold}.",
-            "The result is close but wrong: it loses {found.missing} and gains {found.spurious}. The cause is "
-            "that each state is paired with the derivative of the step before.",
-            "Move the threshold. No value of it finds the true terms: the fault is in the data.",
+            "From Mason A. McCallum's notes: {source.samples:,} Euler steps of Rössler, with no noise.",
+            "The fit is close, but it loses {found.missing} and gains {found.spurious}, so it {found.fate}. "
+            "The cause: each state is paired with the derivative of the step before.",
+            "Move the threshold. No value finds the true terms, because the fault is in the data.",
         ),
         Step(
             "Lag mended",
             _CLUB,
-            "The same run, library and threshold, but each state now has its own derivative.",
-            "Out of {found.candidates} candidates for each equation come exactly the {found.terms} true terms, "
-            "with a coefficient error of {found.error}. The method was never at fault.",
-            "Under Measurement, set Derivatives to Not recorded. Differences of Euler steps bring half of the "
-            "lag back.",
+            "The same run and threshold, but each state now has its own derivative.",
+            "Exactly the {found.terms} true terms come back. The verdict is “{found.model.verdict}” all the "
+            "same: Euler steps are so crude that no exact solution follows them. See how much higher they fly.",
+            "Under Measurement, set Derivatives to Not recorded. Half of the lag comes back.",
+        ),
+        Step(
+            "Accurate steps",
+            replace(_CLUB, source=Simulation(derivatives=True)),
+            "Now the data come from an accurate integrator.",
+            "Of {found.candidates} candidates for each equation, the same {found.terms} terms remain. The "
+            "attractors match, and the verdict is “{found.model.verdict}”. The method was never at fault.",
+            "Drag either attractor to turn both, then press Play.",
         ),
     ),
 )
@@ -76,11 +82,10 @@ THRESHOLD = Lesson(
     (
         Step(
             "Too low",
-            Scene(_MEASURED, CUBIC, STLSQ(0.002)),
+            Scene(_MEASURED, CUBIC, STLSQ(0.004)),
             "STLSQ fits every candidate term, cuts the coefficients below a threshold, and fits again. Here "
             "the threshold is {method.threshold} and the noise {source.noise:.0%}.",
-            "It keeps {found.terms} terms where the truth has {found.true_terms}: {found.spurious} survive by "
-            "fitting the noise.",
+            "Beside the {found.true_terms} true terms, {found.spurious} survive by fitting the noise.",
             "Raise the threshold slowly, and watch the false terms go.",
         ),
         Step(
@@ -118,14 +123,24 @@ NOISE = Lesson(
             "Weak form",
             Scene(_NOISY, CUBIC, STLSQ(0.08, derivative="weak")),
             "The same samples and threshold. The weak form multiplies each equation by a smooth bump and "
-            "integrates by parts, so the bump is differentiated and the data are only averaged.",
-            "Exactly the {found.terms} true terms come back, with an error of {found.error}.",
+            "integrates by parts, so the data are only averaged.",
+            "Exactly the {found.terms} true terms come back, though noise still moves their coefficients by "
+            "{found.error}.",
             "Raise the noise until this fails too. “Where it breaks”, below, maps that limit.",
+        ),
+        Step(
+            "No derivatives",
+            Scene(_NOISY, CUBIC, Automatic()),
+            "The Automatic method goes on from the weak form, and fits short simulations to the samples "
+            "themselves.",
+            "The same {found.terms} terms now have an error of {found.error}, and the verdict is "
+            "“{found.model.verdict}”.",
+            "Raise the noise to where the weak form failed.",
         ),
     ),
 )
 
-_SPIKY = Simulation(samples=4_000, outliers=0.2)
+_SPIKY = Simulation(samples=4_000, noise=0.01, outliers=0.2)
 OUTLIERS = Lesson(
     "Outliers and entropic regression",
     (
@@ -156,7 +171,7 @@ OUTLIERS = Lesson(
     ),
 )
 
-_PENDULUM = Simulation("pendulum", noise=0.01)
+_PENDULUM = Simulation("pendulum", start=(2.4, 0.0), noise=0.01)
 LIBRARY = Lesson(
     "A library that lacks the true term",
     (
@@ -164,8 +179,8 @@ LIBRARY = Lesson(
             "Polynomials only",
             Scene(_PENDULUM, CUBIC, STLSQ()),
             "A pendulum is pulled back by the sine of its angle, but this library offers only polynomials.",
-            "The fit imitates the sine with {found.spurious}, much like a Taylor series. That is worst near "
-            "the top of the swing, where the run starts: the model {found.fate}.",
+            "The picture looks right, yet the fit only imitates the sine, much like a Taylor series. The verdict "
+            "notices without seeing the truth, and names the missing term.",
             "Raise the degree. The imitation improves, but it is never the law.",
         ),
         Step(

@@ -16,7 +16,7 @@ from workbench.fitting.record import prepare
 from workbench.fitting.spikes import remove_spikes
 
 CYCLES = 1_000  # of a long run: they fill in a return map
-EXPONENT_CYCLES = 4_000  # Rössler's exponent converges slowly, and needs these for 3%
+EXPONENT_CYCLES = 8_000  # Rössler's exponent converges slowly, and needs these for its second figure
 SAMPLES_PER_CYCLE = 100
 STEPS_PER_CYCLE = 600  # ten times what Lorenz takes: a wild model must not hold up the screen
 TOLERANCE = 1e-7

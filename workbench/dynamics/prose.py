@@ -1,0 +1,18 @@
+"""Terms as they read in a sentence, such as "x²·z in y′"."""
+
+from workbench.dynamics.printing import Printer
+from workbench.dynamics.terms import ONE, Term
+
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class _ProsePrinter(Printer):
+    times = "·"
+
+    def raised(self, base: str, exponent: str, *, compound: bool = False) -> str:
+        return base + exponent.translate(_RAISED) if exponent.isdigit() else f"{base}^({exponent})"
+
+
+def term_in(term: Term, equation: str) -> str:
+    """One term of the equation for one variable."""
+    return f"{'the constant' if term == ONE else _ProsePrinter(4).term(term)} in {equation}′"

@@ -42,6 +42,7 @@ def test_knowledge_applies_to_one_equation():
         ({"degree": 20}, "over 2,000 terms"),
         ({"degree": 0, "without": ["1"]}, "empty"),
         ({"extra": ["sin(q)"]}, "'q' is not one of"),
+        ({"extra": [1]}, "must be text"),
         ({"require": {"q": ["a"]}}, "equation named in require"),
         ({"require": {"a": ["b"]}, "forbid": {"a": ["b"]}}, "both asked for and forbidden"),
         ({"unknowns": {"a": 1.0}}, "plain name"),

@@ -1,6 +1,6 @@
 """The candidate terms that a method chooses from, and what the user knows about them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import islice
 
@@ -172,4 +172,8 @@ def _exponents(count: int, total: int, cap: int) -> Iterator[tuple[int, ...]]:
 
 
 def _texts(texts: Sequence[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(texts)
+    listed = tuple(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else (texts,)
+    for text in listed:
+        if not isinstance(text, str):
+            raise InputError(f"A term must be text, such as 'x*y'; got {text!r}.")
+    return tuple(map(str, listed))

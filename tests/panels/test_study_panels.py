@@ -25,7 +25,7 @@ def few_values(monkeypatch):
 
 
 def test_the_attractor_panel_follows_a_method():
-    source = wb.ThresholdPanel(SCENE.data(), method=wb.STLSQ(0.1))
+    source = wb.ThresholdPanel(wb.simulate(samples=3_000), method=wb.STLSQ(0.1))
     panel = AttractorPanel(source)
     source.wait()
     assert panel.result.same

@@ -122,7 +122,7 @@ def test_polynomials_only_imitate_a_sine():
     assert lacking.missing == "sin(theta) in omega′"
     series = {str(entry.term): entry.found for entry in lacking.comparison.spurious}
     assert [series["theta"], series["theta**3"]] == pytest.approx([-9.81, 9.81 / 6], rel=0.25)
-    assert lacking.parting == lacking.data.t[-1]
+    assert lacking.fate == "comes to rest"
     assert lacking.model.verdict == "approximate"
     assert "sin(theta)" in " ".join(lacking.model.notes)
     higher = tried("library", 0, library=wb.Library(5))

@@ -60,9 +60,9 @@ class Lyapunov:
     def __str__(self) -> str:
         if not self.run.completed:
             return "none"
-        finest = max(self.error / 2, 1e-3 * abs(self.exponent)) or 1.0  # an error of 1.4 keeps both digits
+        finest = max(self.error / 2, 1e-3 * abs(self.exponent), LEAST_GROWTH / np.ptp(self.run.t))
         decimals = max(0, -math.floor(math.log10(finest)))
-        return f"{self.exponent:z.{decimals}f} ± {self.error:.{decimals}f}"
+        return f"{self.exponent:z.{decimals}f} ± {max(self.error, 10.0**-decimals):.{decimals}f}"
 
     def __repr__(self) -> str:
         return f"<Lyapunov exponent {self}: {self.run.reason or self.motion}>"

@@ -21,6 +21,7 @@ PLOTS = {
     "Spectrum": ("Chaos puts power between the lines.", long_run.spectrum_figure),
     "Histogram": ("The time spent at each value.", long_run.histogram_figure),
 }
+TONES = {"same": "wb-supported", "near": "wb-approximate", "different": "wb-unsupported"}
 
 
 class AttractorPanel(Panel):
@@ -88,7 +89,7 @@ class AttractorPanel(Panel):
     def _draw(self) -> None:
         if (comparison := self.latest) is None:
             return
-        variable, tone = self.variable.value, "wb-supported" if comparison.same else "wb-unsupported"
+        variable, tone = self.variable.value, TONES[comparison.likeness]
         notes = "".join(f'<p class="wb-waiting">{html.escape(note)}</p>' for note in comparison.notes)
         answer = f'<p class="wb-verdict {tone}">{html.escape(comparison.summary)}</p>'
         self.summary.value = answer + comparison.table(variable).html() + notes

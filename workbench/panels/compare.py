@@ -38,7 +38,7 @@ class ComparePanel(Panel):
         self.delay = ui.toggle("Also the delay autoencoder", "It sees one variable, and takes many seconds.")
         self.table, self.equations = Clickable(self._put_on_stage), ui.markup("", "wb-gallery")
         hint = (
-            "Forecast error: what short forecasts miss beyond the noise, relative to the change. "
+            "Forecast error: what short forecasts miss, as a share of the change. "
             "Horizon: how long a typical one holds."
         )
         self.controls.children = [self.delay]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -80,9 +81,15 @@ class AttractorComparison:
     notes: tuple[str, ...]
 
     @property
+    def likeness(self) -> Literal["same", "near", "different"]:
+        """Whether no measure of any variable differs, one does, or the motion is of another kind."""
+        if self.checks()[0].agrees is False or len(self._differences) > 1:
+            return "different"
+        return "near" if self._differences else "same"
+
+    @property
     def same(self) -> bool:
-        """Whether the run stays bounded and every measure of every variable agrees."""
-        return not self.recovered.reason and not self._differences
+        return self.likeness == "same"
 
     @property
     def summary(self) -> str:
@@ -92,6 +99,8 @@ class AttractorComparison:
         if self.same:
             return f"The same {thing}, by every measure here."
         first, *others = (measure[0].lower() + measure[1:] for measure in self._differences)
+        if self.likeness == "near":
+            return f"Nearly the same {thing}: they differ only in the {first}."
         more = f" and in {len(others)} more measure{'s' * (len(others) > 1)}" if others else ""
         return f"Not the same {thing}: they differ in the {first}{more}."
 

@@ -16,7 +16,7 @@ from workbench.progress import Cancelled, Progress, Update, silent
 from workbench.studies.tables import Table
 
 TEXTBOOK_THRESHOLD = 0.1  # the usual first guess, and PySINDy's default
-QUICK = 1.0  # seconds: a quicker fit is timed again, since the first time also pays for imports
+QUICK = 2.0  # seconds: a quicker fit is timed again, since the first time also pays for imports
 HEADER = (
     "Method",
     "Terms",

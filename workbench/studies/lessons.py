@@ -82,7 +82,7 @@ THRESHOLD = Lesson(
     (
         Step(
             "Too low",
-            Scene(_MEASURED, CUBIC, STLSQ(0.004)),
+            Scene(_MEASURED, CUBIC, STLSQ(0.003)),
             "STLSQ fits every candidate term, cuts the coefficients below a threshold, and fits again. Here "
             "the threshold is {method.threshold} and the noise {source.noise:.0%}.",
             "Beside the {found.true_terms} true terms, {found.spurious} survive by fitting the noise.",
@@ -179,7 +179,7 @@ LIBRARY = Lesson(
             "Polynomials only",
             Scene(_PENDULUM, CUBIC, STLSQ()),
             "A pendulum is pulled back by the sine of its angle, but this library offers only polynomials.",
-            "The picture looks right, yet the fit only imitates the sine, much like a Taylor series. The verdict "
+            "The picture looks much the same, yet the fit only imitates the sine, much like a Taylor series. The verdict "
             "notices without seeing the truth, and names the missing term.",
             "Raise the degree. The imitation improves, but it is never the law.",
         ),

@@ -63,3 +63,11 @@ def _filtered(t: Floats, x: Floats, width: int, order: int) -> Floats:
     span = min(width, len(t) - 1) | 1
     curve = savgol_filter(values, span, POLYNOMIAL_ORDER, deriv=order, delta=step, axis=0)
     return curve if even else make_interp_spline(grid, curve)(t)
+
+
+def step_rates(data: Dataset) -> Floats:
+    """The rate of a forward Euler step from each sample to the next. It is NaN at the end of a run."""
+    rates = np.full(data.x.shape, np.nan)
+    for run in data.runs:
+        rates[run.start : run.stop - 1] = np.diff(data.x[run], axis=0) / np.diff(data.t[run])[:, None]
+    return rates

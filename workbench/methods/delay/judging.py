@@ -1,0 +1,71 @@
+"""The verdict on a delay model: how it fits windows, how far it forecasts, and what its free run does."""
+
+import numpy as np
+
+from workbench.dynamics.equations import Equations
+from workbench.fitting.verdict import Judgement
+from workbench.fitting.windows import fit_starts
+from workbench.methods.delay.encoding import fitted_windows
+from workbench.methods.delay.evidence import DelayEvidence
+from workbench.methods.delay.free_run import run_freely
+from workbench.methods.delay.locating import LOST, error
+from workbench.methods.delay.search import CHECK_SPAN
+from workbench.methods.delay.signal import Signal, spaced
+
+WINDOWS = 48
+AHEAD = 200.0  # of T: the longest forecast that is tried
+ASTRAY = 0.4  # of sd: a forecast this far from the signal has lost it
+ONLY_NOISE = 1.2  # times the noise's variance
+POOR_FIT = 0.3  # of sd, over a window
+SHORT_FORECAST = 2.0  # of T: any smooth curve continues this far
+TERMS_A_STATE = 4.5  # longer equations are an approximation in a flexible form, however well they fit
+
+
+def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judgement:
+    scales, length = evidence.scales, signal.samples(CHECK_SPAN)
+    firsts = signal.firsts(length)
+    fit = fitted_windows(
+        equations, evidence, signal, spaced(firsts[: 1 + len(firsts) * 9 // 10], WINDOWS), length
+    )
+    followed = fit.errors < LOST
+    if followed.mean() < 0.5:
+        return Judgement(
+            "unsupported", ("Run freely, the model escapes from the signal within one window.",), 0.0
+        )
+
+    longer = fit_starts(
+        equations, fit.windows.at(fit.windows.first, length + round(AHEAD / signal.step)), fit.starts, 0
+    )
+    windows = longer.windows
+    misses = (
+        np.abs(longer.paths[..., : len(scales.mean)] - windows.record.values[windows.rows]) / scales.spread
+    )
+    astray = ~(misses[:, length:] < ASTRAY + 3 * signal.noise).all(axis=2)
+    held = np.column_stack([astray, np.ones(len(windows), dtype=bool)]).argmax(axis=1)
+    ahead = float(np.median(np.minimum(held, windows.lengths - length))) * signal.step
+    room = float(np.median(windows.lengths - length)) * signal.step
+
+    free = run_freely(equations, fit.starts[followed], signal.data, scales.mean, scales.spread, scales.time)
+    miss, noise = np.sqrt(error(fit)), np.sqrt(signal.floor)
+    exact, short = miss**2 <= ONLY_NOISE * noise**2, equations.size <= TERMS_A_STATE * len(equations.names)
+    notes = [
+        free.note,
+        f"Over windows of {length * scales.step:.3g} time units it misses the signal by {100 * miss:.2g}% of "
+        + (
+            "its spread, which noise explains."
+            if exact
+            else f"its spread; noise explains {100 * noise:.2g}%."
+        ),
+    ]
+    if room:
+        least = "at least " if ahead >= room else ""
+        notes.append(f"A typical forecast then follows it for {least}{ahead * scales.time:.3g} time units.")
+    if not short:
+        notes.append(
+            f"No short form was found: with {equations.size} terms, read these as a fit and not as a law."
+        )
+    useless = free.faults >= 2 or miss > max(POOR_FIT, 1.5 * noise) or ahead < min(SHORT_FORECAST, room)
+    verdict = (
+        "unsupported" if useless else "supported" if exact and short and not free.faults else "approximate"
+    )
+    return Judgement(verdict, tuple(notes), ahead * scales.time)  # type: ignore[arg-type]

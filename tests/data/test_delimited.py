@@ -146,6 +146,12 @@ def test_a_falling_temperature_is_not_time():
     assert data.names == ("T", "P") and data.x[0, 0] == 80
 
 
+@pytest.mark.parametrize("form", ["{:.2f}", "{:.6f}"])
+def test_an_unnamed_clock_may_be_rounded_jittery_and_broken(form):
+    t = np.delete(np.arange(300) / 3 + np.random.default_rng(0).normal(0, 0.004, 300), range(90, 120))
+    assert_allclose(read("".join(f"{form.format(time)},{np.sin(time)}\n" for time in t)).t, t, atol=0.006)
+
+
 def test_a_population_that_grows_is_not_time_or_an_index():
     assert read("N,P\n" + "".join(f"{int(10 * np.exp(t))},{np.sin(t)}\n" for t in T)).names == ("N", "P")
 

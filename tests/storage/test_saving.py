@@ -44,6 +44,8 @@ def assert_same(again, model):
     assert_array_equal(
         again.simulate(states.x[0], states.t[:50]).x, model.simulate(states.x[0], states.t[:50]).x
     )
+    if hasattr(model, "decode"):
+        assert_array_equal(again.decode(states), model.decode(states))
     figures = [{title: f.to_json() for title, f in evidence_figures(each).items()} for each in (again, model)]
     assert figures[0] == figures[1]
     assert saved_bytes(again) == saved_bytes(model)
@@ -69,17 +71,22 @@ def edited(content, change):
         (wb.EntropicRegression(), "xy"),
         (wb.Automatic(), "xy"),
         (wb.Automatic(order=2), "x"),
+        pytest.param(
+            wb.DelayAutoencoder(dimension=2, degree=1, effort=0.1, epochs=2), "x", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            wb.DelayAutoencoder("joint", dimension=2, degree=1, epochs=2), "x", marks=pytest.mark.slow
+        ),
     ],
 )
 def test_every_method_saves_reopens_and_exports(method, seen, tmp_path):
-    model = wb.discover(SPIRAL.run().select(*seen), wb.Library(2), method)
+    model = wb.discover(SPIRAL.run().select(*seen), wb.Library(1), method)
     again = wb.reopen(wb.save(model, tmp_path / "model.workbench"))
     assert_same(again, model)
     for export in EXPORTS.values():
         assert export.make(again, again.data) == export.make(model, model.data)
-    assert (
-        wb.discover(again.data, again.library, method, previous=again).equations.size == model.equations.size
-    )
+    refits = [wb.discover(each.data, each.library, method, previous=each) for each in (again, model)]
+    assert str(refits[0]) == str(refits[1])
 
 
 @pytest.mark.parametrize("name", METHODS)

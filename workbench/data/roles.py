@@ -13,6 +13,7 @@ from workbench.errors import InputError
 
 MOSTLY = 0.8  # of a clock's steps go one way, and of an even clock's are alike, despite gaps and restarts
 JITTER = 0.1  # how far the steps of an even clock stray from their median
+EXACT, RARELY = 1e-3, 0.05  # a computed clock's steps agree this closely, on all but this share of them
 SPARSE = 0.1  # a column with a smaller share of its cells filled is a marker, not a measurement
 FEWEST_ROWS_A_RUN = 3
 TOP_CELLS = 50
@@ -116,17 +117,21 @@ def _one_way(column: Column, share: float = MOSTLY) -> bool:
 
 
 def _is_even(column: Column) -> bool:
-    """Whether it moves as a clock does. A triangle wave or a sawtooth that is measured does not."""
+    """Whether it moves as a clock does, and not as a state that rises steadily for a while."""
     steps = _steps(column)
     usual = float(np.median(steps)) if len(steps) else 0.0
-    if not usual or np.mean(np.abs(steps - usual) <= JITTER * abs(usual)) < MOSTLY:
+    if not usual or np.mean(steps == 0) > RARELY:
         return False
-    exact = np.mean(np.abs(steps - usual) <= 1e-3 * abs(usual)) >= MOSTLY
-    if exact or (steps * usual < 0).any():
-        return bool(exact)
-    # Jitter changes sign from step to step, while the slope of a steadily rising state drifts.
-    wobble = (steps - usual).clip(-JITTER * abs(usual), JITTER * abs(usual))
-    return bool(wobble[1:] @ wobble[:-1] < 0.5 * (wobble @ wobble))
+    wobble = steps / usual - 1
+    if np.mean(np.abs(wobble) < EXACT) >= 1 - RARELY:
+        return True
+    wobble = wobble[np.abs(wobble) <= JITTER]
+    if len(wobble) < MOSTLY * len(steps):
+        return False
+    # Jitter cancels over a stretch and changes sign from step to step, while a state's slope drifts.
+    drift = np.ptp([part.mean() for part in np.array_split(wobble, min(3, len(wobble)))])
+    steady = drift <= EXACT + 10 * wobble.std() / len(wobble)
+    return bool(steady and (np.ptp(wobble) < EXACT or wobble[1:] @ wobble[:-1] < 0.5 * (wobble @ wobble)))
 
 
 def _names_runs(column: Column) -> bool:

@@ -38,7 +38,7 @@ class DataControls:
         )
         self.start = ui.slider("From", "", 0.0, 0.0, 1.0, 0.001)
         self.stop = ui.slider("To", "", 1.0, 0.0, 1.0, 0.001)
-        self._span = (0.0, 1.0)
+        self._crop, self._span = ui.column(self.start, self.stop), (0.0, 1.0)
         self.repair = ui.toggle("Repair", "Fault codes and clipped values go missing.", True)
         self.menus = {
             "time_unit": ui.choice(
@@ -49,17 +49,19 @@ class DataControls:
             "date_order": ui.choice("Date order", "", AUTOMATIC | {order: order for order in DATE_ORDERS}),
         }
         self.boxes = {
-            "step": ui.text("Step", "The time between rows, in place of a column.", placeholder="0.01"),
-            "names": ui.text("Names", "New names for the states.", placeholder="angle (rad), rate"),
-            "missing": ui.text("Missing", "Fault codes besides the usual ones.", placeholder="-1, 0"),
+            "step": ui.text(
+                "Step", "The time between rows, in place of a column.", placeholder="such as 0.01"
+            ),
+            "names": ui.text("Names", "New names for the states.", placeholder="such as angle (rad), rate"),
+            "missing": ui.text("Missing", "Fault codes besides the usual ones.", placeholder="such as -1, 0"),
             "header": ui.text("Header", "The row of names, or 0 for none."),
-            "encoding": ui.text("Encoding", "If the names look garbled.", placeholder="cp1251"),
+            "encoding": ui.text("Encoding", "If the names look garbled.", placeholder="such as cp1251"),
         }
         menus, boxes = self.menus, self.boxes
-        self.columns = ui.column(self.time, self.states, self.start, self.stop)
+        self.columns = ui.column(self.time, self.states.box, self._crop)
         self.more = ui.fold(
             "Inputs, runs and step",
-            self.inputs,
+            self.inputs.box,
             self.run,
             boxes["step"],
             menus["time_unit"],
@@ -75,7 +77,7 @@ class DataControls:
             boxes["header"],
             boxes["encoding"],
         )
-        self.widgets = [self.parts, self.columns, self.more, self.format]
+        self.widgets = [self.parts.box, self.columns, self.more, self.format]
         for widget in self.widgets:
             ui.show(widget, False)
 
@@ -110,8 +112,8 @@ class DataControls:
         for fold in (self.more, self.format):
             asked = [c for c in fold.children[0].children if _title(c) and f"{_title(c)}: " in error]
             fold.selected_index = 0 if asked else fold.selected_index
-        for option in _UNCROPPED:  # they stay, so that a crop that leaves no rows can be undone
-            ui.show(getattr(self, option), reading is not None or any(end in options for end in _UNCROPPED))
+        # A crop that leaves no rows must stay in view, to be undone.
+        ui.show(self._crop, reading is not None or any(end in options for end in _UNCROPPED))
         if table:
             self._show_columns(table, reading)
         if reading:
@@ -174,7 +176,9 @@ class DataControls:
         chosen[option] = getattr(self, option).toggled(name)
         if not chosen["states"] and self.states.chosen:
             raise InputError("One state at least is needed. Pick another before dropping this one.")
-        self._change(**{r: keys or None for r, keys in chosen.items()}, names=None)
+        renamed = dict(zip(self.states.chosen, self._options.get("names", ()), strict=False))
+        names = [renamed.get(key, key) for key in chosen["states"]] if renamed else None
+        self._change(**{role: keys or None for role, keys in chosen.items()}, names=names)
 
     def _pick_part(self, name: str) -> None:
         """Other columns come with it, so every choice about columns starts afresh."""

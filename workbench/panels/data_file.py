@@ -75,6 +75,8 @@ class DataPanel(SourcePanel):
         self._request: _Request | None = None
         self._origins: WeakKeyDictionary[Dataset, _Request] = WeakKeyDictionary()
         self.controls.children = [self.upload, self.examples, *self.choices.widgets]
+        if embedded:  # the cards are then behind a tab
+            self.controls.children = [*self.controls.children, self.preview.brief]
         self.evidence.children = self.preview.cards
         self.watch(self._choose_example, self.examples)
         if host_files:

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from workbench.data.roles import Roles
-from workbench.data.table import Column, Table
+from workbench.data.table import Column, Table, counted
 from workbench.panels import controls as ui
 from workbench.panels.plot import Plot
 from workbench.plots.theme import blank
@@ -19,6 +19,7 @@ class DataPreview:
     def __init__(self) -> None:
         self.table, self.audit = ui.markup("", "wb-preview"), ui.markup("", "wb-audit")
         self.plot = Plot(name="data")
+        self.brief = ui.fold("Audit", self.audit)
         self.cards = [
             ui.card("Table", "The first rows and the last, under each column's role.", self.table),
             ui.card("Record", "The states and inputs that will be fitted.", self.plot),
@@ -33,6 +34,8 @@ class DataPreview:
     ) -> None:
         self.table.value = _table_html(table, roles) if table else ""
         self.plot.figure = figure or blank("Nothing to plot yet.")
+        self.brief.titles = [f"Audit: {counted(len(notes), 'note') if notes else 'nothing amiss'}"]
+        ui.show(self.brief, roles is not None)
         items = notes or [
             "Nothing was amiss: no missing cells, fault codes, repeats, gaps, jumps or clipping."
         ]

@@ -14,6 +14,7 @@ class Picks(Clickable):
         super().__init__(lambda place: pick(self.names[int(place)]))
         self.names: Sequence[str] = ()
         self.chosen: Collection[str] = ()
+        self.box = ui.column(self)  # shown only while there is a choice
 
     def offer(self, title: str, hint: str, names: Sequence[str], chosen: Collection[str]) -> None:
         self.names, self.chosen = names, chosen
@@ -23,7 +24,7 @@ class Picks(Clickable):
             for place, name in enumerate(names)
         )
         self.value = f'<div class="wb-chips wb-picks" title="{hint}"><b>{title}</b><p>{buttons}</p></div>'
-        ui.show(self, len(names) > 1)
+        ui.show(self.box, len(names) > 1)
 
     def toggled(self, name: str) -> list[str]:
         """What would be chosen after a click on `name`."""

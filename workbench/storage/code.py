@@ -1,13 +1,15 @@
 """The equations as a Python module that needs only NumPy and SciPy."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from workbench.data.names import TIME
+from workbench.data.dataset import Dataset
+from workbench.dynamics.equations import Equations
 from workbench.dynamics.printing import Printer
+from workbench.errors import InputError
 from workbench.fitting.model import Model
-from workbench.storage.runs import first_stretch
+from workbench.storage.runs import stretches
 
-_OWN_NAMES = ("np", "state", "u")
 _LINE = 100
 
 
@@ -27,9 +29,26 @@ def python_code(model: Model) -> str:
 
     Names are identifiers and labels are written by `repr`, so no text of the user's can become code.
     """
-    equations = model.equations
-    renamed = {}
-    for name in set(_OWN_NAMES) & set(equations.variables) - (set() if equations.input_names else {"u"}):
+    data = model.data
+    lines = [
+        f'"""Equations found by Attractor Workbench. Its verdict on them: {model.verdict}."""',
+        "",
+        "import numpy as np",
+        "",
+        f"STATES = {data.labels + model.names[len(data.labels) :]!r}",
+        *([f"INPUTS = {data.input_labels!r}"] if data.input_labels else []),
+        "",
+        "",
+        *_function(model.equations),
+    ]
+    with suppress(InputError):  # with no state to start from, there is no example
+        lines += ["", "", *_example(stretches(model))]
+    return "\n".join(lines) + "\n"
+
+
+def _function(equations: Equations) -> list[str]:
+    driven, renamed = bool(equations.input_names), {}
+    for name in {"np", "state", *["u"] * driven} & set(equations.variables):
         renamed[name] = f"{name}_"
         while renamed[name] in equations.variables:
             renamed[name] += "_"
@@ -38,53 +57,34 @@ def python_code(model: Model) -> str:
     def unpacked(names: tuple[str, ...]) -> str:
         return ", ".join(map(printer.symbol, names)) if len(names) > 1 else f"({printer.symbol(names[0])},)"
 
-    driven = bool(equations.input_names)
-    stretch = first_stretch(model)
-    body = [f"{unpacked(equations.names)} = np.asarray(state, dtype=float)"]
-    if driven:
-        body.append(f"{unpacked(equations.input_names)} = np.atleast_1d(u({TIME}))")
-    body += [f"{printer.symbol(name)} = {value!r}" for name, value in equations.constants.items()]
-    body.append("return np.array([")
+    body = [
+        f'"""The rate of change of each of STATES{"; u(t) gives the value of each of INPUTS" * driven}."""',
+        f"{unpacked(equations.names)} = np.asarray(state, dtype=float)",
+        *([f"{unpacked(equations.input_names)} = np.atleast_1d(u(t))"] if driven else []),
+        *(f"{printer.symbol(name)} = {value!r}" for name, value in equations.constants.items()),
+        "return np.array([",
+    ]
     for name, side in equations.sides.items():
-        first, *rest = _wrapped(printer.sum(side))
-        body += [f"    # {name}'", f"    {first}", *(f"    {line}" for line in rest)]
-        body[-1] += ","
-    body.append("])")
+        body += [f"    {line}" for line in (f"# {name}'", *_wrapped(f"{printer.sum(side)},"))]
+    return [f"def rhs(t, state{', u' * driven}):", *(f"    {line}" for line in (*body, "])"))]
 
-    inputs = f"; `u({TIME})` gives the value of each of INPUTS" if driven else ""
-    lines = [
-        f'"""Equations found by Attractor Workbench. Its verdict on them: {model.verdict}."""',
-        "",
-        "import numpy as np",
-        "",
-        f"STATES = {stretch.labels!r}",
-        *([f"INPUTS = {model.data.input_labels!r}"] * driven),
-        f"START = {stretch.x[0].tolist()!r}  # the first complete sample of the data",
-        f"SPAN = {(float(stretch.t[0]), float(stretch.t[-1]))!r}",
-        "",
-        "",
-        f"def rhs({TIME}, state{', u' * driven}):",
-        f'    """The rate of change of each of STATES{inputs}."""',
-        *(f"    {line}" for line in body),
-        "",
+
+def _example(states: Dataset) -> list[str]:
+    driven = bool(states.input_names)
+    span = float(states.t[0]), float(states.t[states.runs[0].stop - 1])
+    held = ["    def u(t):", f"        return {states.u[0].tolist()!r}  # put your own input here", ""]
+    return [
+        "# The first unbroken stretch of the data.",
+        f"START = {states.x[0].tolist()!r}",
+        f"SPAN = {span!r}",
         "",
         'if __name__ == "__main__":',
         "    from scipy.integrate import solve_ivp",
         "",
-        *(
-            [
-                f"    def u({TIME}):",
-                f"        return {stretch.u[0].tolist()!r}  # put your own input here",
-                "",
-            ]
-            if driven
-            else []
-        ),
-        f'    solution = solve_ivp(rhs, SPAN, START, {"args=(u,), " * driven}method="LSODA", '
-        "rtol=1e-9, atol=1e-12)",
+        *held * driven,
+        f"    solution = solve_ivp(rhs, SPAN, START, {'args=(u,), ' * driven}rtol=1e-9, atol=1e-12)",
         '    print(f"At t = {solution.t[-1]:g}:", dict(zip(STATES, solution.y[:, -1].tolist())))',
     ]
-    return "\n".join(lines) + "\n"
 
 
 def _wrapped(formula: str) -> list[str]:

@@ -4,7 +4,9 @@ import plotly.graph_objects as go
 
 from workbench.fitting.model import Model
 from workbench.fitting.path import PathEvidence
+from workbench.methods.automatic.evidence import AutomaticEvidence
 from workbench.methods.entropic.evidence import EntropicEvidence
+from workbench.plots.automatic import firmness_figure, size_figure
 from workbench.plots.entropic import search_figure
 from workbench.plots.threshold import path_figure
 
@@ -16,4 +18,6 @@ def evidence_figures(model: Model) -> dict[str, go.Figure]:
             return {f"{knob.capitalize()} path": path_figure(evidence.path, evidence.value, knob)}
         case EntropicEvidence(steps=steps):
             return {f"The search for {name}′": search_figure(model, name) for name in steps if steps[name]}
+        case AutomaticEvidence():
+            return {"Error against size": size_figure(model), "How firm each term is": firmness_figure(model)}
     return {}

@@ -29,6 +29,11 @@ KINDS = {
     "automatic evidence": "methods.automatic.evidence.AutomaticEvidence",
     "estimate": "methods.automatic.evidence.Estimate",
     "runner-up": "methods.automatic.evidence.RunnerUp",
+    "delay evidence": "methods.delay.evidence.DelayEvidence",
+    "scales": "methods.delay.signal.Scales",
+    "embedding": "methods.delay.hankel.Embedding",
+    "latent": "methods.delay.evidence.Latent",
+    "network": "methods.delay.networks.Network",
 }
 _NAMES = {f"workbench.{place}": kind for kind, place in KINDS.items()}
 

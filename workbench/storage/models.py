@@ -18,6 +18,7 @@ VERDICTS = ("supported", "approximate", "unsupported")
 def write_model(model: Model) -> Document:
     """All but its data. The verdict is kept, so that a later release shows the one that was reported."""
     return {
+        "type": "delay" if type(model).__name__ == "DelayModel" else "plain",
         "equations": write_equations(model.equations),
         "method": settings.method_to_json(model.method),
         "library": settings.library_to_json(model.library),
@@ -38,11 +39,17 @@ def read_model(saved: Document, data: Dataset) -> Model:
         "library": settings.library_from_json(saved["library"]),
         "fit_notes": sentences(saved["fit_notes"]),
     }
-    try:
-        parts["evidence"] = read_value(saved["evidence"])
-    except (KeyError, TypeError):
-        parts["fit_notes"] += (NO_EVIDENCE,)
-    model = Model(read_equations(saved["equations"]), data, **parts)
+    build = Model
+    if saved["type"] == "delay":  # its evidence holds its networks, so it cannot do without
+        from workbench.methods.delay.model import DelayModel
+
+        build, parts["evidence"] = DelayModel, read_value(saved["evidence"])
+    else:
+        try:
+            parts["evidence"] = read_value(saved["evidence"])
+        except (KeyError, TypeError):
+            parts["fit_notes"] += (NO_EVIDENCE,)
+    model = build(read_equations(saved["equations"]), data, **parts)
     horizon, skill = float(read_value(saved["horizon"])), read_value(saved["skill"])
     vars(model)["judgement"] = Judgement(saved["verdict"], sentences(saved["verdict_notes"]), horizon, skill)
     return model

@@ -37,6 +37,7 @@ def report(model: Model, data: Dataset) -> str:
         data=data,
         equations=equations_html(model.equations, comparison),
         key=comparison_html(comparison) if comparison else "",
+        estimates=getattr(model.evidence, "estimates", ()),
         outcome=rollout.reason,
         figures={title: figure.to_json() for title, figure in figures.items()},  # which escapes < and /
         settings={type(given).__name__: _settings(given) for given in (model.method, model.library) if given},

@@ -3,18 +3,17 @@
 import numpy as np
 
 from workbench.data.dataset import Dataset
+from workbench.errors import InputError
 from workbench.fitting.model import Model
 from workbench.fitting.record import prepare
 
 
 def stretches(model: Model) -> Dataset:
     """The model's full state along its own record, in continuous runs with no value missing."""
-    return prepare(model.encode(model.data)).data
-
-
-def first_stretch(model: Model) -> Dataset:
-    states = stretches(model)
-    return states.replace(runs=states.runs[:1])
+    states = model.encode(model.data)
+    if not np.isfinite(states.x).all(axis=1).any():
+        raise InputError("The model follows no part of its data, so it has no state to start from.")
+    return prepare(states).data
 
 
 def simulated(model: Model) -> Dataset:

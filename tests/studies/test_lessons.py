@@ -149,3 +149,30 @@ def test_the_verdict_follows_the_truth_without_seeing_it():
     assert found("no_settings", 0).model.verdict == "supported"
     assert found("no_settings", 1).model.verdict != "supported"
     assert tried("no_settings", 1, library=wb.Library(3)).model.verdict == "supported"
+
+
+@pytest.mark.slow
+def test_the_notes_autoencoder_reconstructs_the_signal_but_finds_no_law():
+    unfinished = found("one_sensor", 0)
+    assert unfinished.model.evidence.history["reconstruction"][-1] < 0.01
+    assert unfinished.terms > 2 * unfinished.true_terms
+    assert unfinished.model.verdict == "unsupported"
+
+
+@pytest.mark.slow
+def test_equations_first_finds_rossler_from_x():
+    ours = found("one_sensor", 1)
+    hidden = ours.model.names[1:]
+    shapes = []
+    for order in (hidden, hidden[::-1]):
+        names = dict(zip(("x", *order), "xyz", strict=True))
+        sides = ours.model.equations.sides
+        shapes.append(
+            {
+                names[name]: {"".join(sorted(names[f] * int(p) for f, p in t.factors)) for t, _ in side.parts}
+                for name, side in sides.items()
+            }
+        )
+    assert {"x": {"y", "z"}, "y": {"x", "y"}, "z": {"", "z", "xz"}} in shapes
+    assert ours.fate == "is chaotic"
+    assert tried("one_sensor", 1, system="lorenz").terms == 7

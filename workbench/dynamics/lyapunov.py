@@ -52,15 +52,20 @@ class Lyapunov:
         """What the exponent's sign says. "regular" is periodic or quasi-periodic."""
         if not self.run.completed:
             return "unbounded"
-        resolution = max(STANDARD_ERRORS * self.error, LEAST_GROWTH / np.ptp(self.run.t))
+        resolution = max(STANDARD_ERRORS * self.error, self._slowest)
         return (
             "regular" if abs(self.exponent) <= resolution else "chaotic" if self.exponent > 0 else "settling"
         )
 
+    @property
+    def _slowest(self) -> float:
+        """The least rate that a run of this length can show."""
+        return LEAST_GROWTH / float(np.ptp(self.run.t))
+
     def __str__(self) -> str:
         if not self.run.completed:
             return "none"
-        finest = max(self.error / 2, 1e-3 * abs(self.exponent), LEAST_GROWTH / np.ptp(self.run.t))
+        finest = max(self.error / 2, 1e-3 * abs(self.exponent), self._slowest)
         decimals = max(0, -math.floor(math.log10(finest)))
         return f"{self.exponent:z.{decimals}f} ± {max(self.error, 10.0**-decimals):.{decimals}f}"
 

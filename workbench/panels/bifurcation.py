@@ -88,8 +88,9 @@ class BifurcationPanel(Panel):
         ui.flag(self.evidence, "wb-live", False)
 
         def work(progress: Progress) -> Bifurcation:
-            grid, fixed = np.linspace(*span, VALUES), {"start": simulation.start, "dt": simulation.dt}
-            return bifurcation(simulation.system, name, grid, parameters=values, progress=progress, **fixed)
+            grid = np.linspace(*span, VALUES)
+            fixed: dict[str, Any] = {"parameters": values, "start": simulation.start, "dt": simulation.dt}
+            return bifurcation(simulation.system, name, grid, progress=progress, **fixed)
 
         return self.worker.submit(work, self._take, preview=self._take, stage=f"Varying {name}")
 

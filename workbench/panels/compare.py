@@ -35,7 +35,7 @@ class ComparePanel(Panel):
         self._bench = source if hasattr(source, "scene") else None
         self._asked: Any = None
         self.latest: MethodComparison | None = None
-        self.delay = ui.toggle("Also the delay autoencoder", "It sees one variable, and takes many seconds.")
+        self.delay = ui.toggle("Also the delay autoencoder", "It takes many seconds.")
         self.table, self.equations = Clickable(self._put_on_stage), ui.markup("", "wb-gallery")
         hint = (
             "Forecast error: what short forecasts miss, as a share of the change. "

@@ -123,14 +123,13 @@ class LessonPanel(Panel):
         )
         back = f'<button data-key="{here}" class="wb-back">Settings changed: go back</button>' * left
         onward = "Next" if step is not lesson.steps[-1] else "Next lesson"
-        forward = f'<button data-key="{here + 1}" class="wb-next">{onward} →</button>' * (
-            here + 1 < len(ORDER)
-        )
+        forward = f'<button data-key="{here + 1}" class="wb-next">{onward} →</button>'
+        forward *= here + 1 < len(ORDER)
         waiting = self.worker.message if self.worker.error else "" if left else "Working it out…"
         result = escape(self.result) or f'<span class="wb-waiting">{escape(waiting)}</span>'
         self.strip.value = (
             f"<header><h3>{escape(lesson.title)}</h3><nav>{steps}</nav>{back}{forward}"
-            '<button data-key="close" aria-label="Close the lesson" title="Close the lesson">✕</button></header>'
+            '<button data-key="close" aria-label="Close the lesson">✕</button></header>'
             f'<p class="{"wb-left" * left}">{escape(step.say(step.setting))} <strong>{result}</strong></p>'
             f"<aside><b>Try</b> {escape(step.say(step.suggestion))}</aside>"
         )

@@ -1,4 +1,4 @@
-"""What a lesson may say about a fit. Each property is a phrase, worked out when a sentence first asks for it."""
+"""What a lesson may say about a fit. Each property is worked out only if a sentence asks for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ class Findings:
 
     @property
     def derivative_noise(self) -> str:
-        """The error of finite differences, as a share of the true derivative's spread, in the worst variable."""
+        """The error of finite differences over the true derivative's spread, in the worst variable."""
         truth = self.data.truth
         exact = truth.equations.rates(truth.t, truth.x)
         return percent(float(((finite_differences(self.data) - exact).std(axis=0) / exact.std(axis=0)).max()))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from workbench.dynamics.library import Library
 from workbench.methods.automatic import Automatic
+from workbench.methods.delay import DelayAutoencoder
 from workbench.methods.discovery import discover
 from workbench.methods.entropic import EntropicRegression
 from workbench.methods.stlsq import STLSQ
@@ -62,7 +63,7 @@ JOURNAL_CLUB = Lesson(
             _CLUB,
             "The same run and threshold, but each state now has its own derivative.",
             "Exactly the {found.terms} true terms come back. The verdict is “{found.model.verdict}” all the "
-            "same: Euler steps are so crude that no exact solution follows them. See how much higher they fly.",
+            "same: Euler steps are so crude that no exact solution follows them. They fly higher.",
             "Under Measurement, set Derivatives to Not recorded. Half of the lag comes back.",
         ),
         Step(
@@ -179,16 +180,16 @@ LIBRARY = Lesson(
             "Polynomials only",
             Scene(_PENDULUM, CUBIC, STLSQ()),
             "A pendulum is pulled back by the sine of its angle, but this library offers only polynomials.",
-            "The picture looks much the same, yet the fit only imitates the sine, much like a Taylor series. The verdict "
-            "notices without seeing the truth, and names the missing term.",
+            "The picture looks similar, yet the fit only imitates the sine, like a Taylor series. "
+            "The verdict notices without seeing the truth, and names the missing term.",
             "Raise the degree. The imitation improves, but it is never the law.",
         ),
         Step(
             "With the sine",
             Scene(_PENDULUM, Library(degree=3, trig=True), STLSQ()),
             "The same samples, with sines and cosines added to the library.",
-            "The imitation gives way to the {found.terms} true terms, with an error of {found.error}. A method "
-            "can only choose among what it is offered.",
+            "The imitation gives way to the {found.terms} true terms, with an error of {found.error}. "
+            "A method can only choose among what it is offered.",
             "Under Parameters, start from 0.1, 0. A small swing cannot tell an angle from its sine.",
         ),
     ),
@@ -202,8 +203,9 @@ CHAOS = Lesson(
             "The paths part",
             _LORENZ,
             "This model of Lorenz has every term right, and starts from the true state.",
-            "Its coefficients are off by {found.error}, yet it leaves the true path at t = {found.parting:.1f}. "
-            "Chaos multiplies any error by ten in every {found.tenfold:.1f} units of time.",
+            "Its coefficients are off by {found.error}, yet it leaves the true path at "
+            "t = {found.parting:.1f}. Chaos multiplies any error by ten in every "
+            "{found.tenfold:.1f} units of time.",
             "Choose Overlaid and press Play: the two points travel together, then part.",
         ),
         Step(
@@ -232,10 +234,10 @@ NO_SETTINGS = Lesson(
         Step(
             "Heavy noise",
             Scene(Simulation("lorenz", noise=0.2), None, Automatic()),
-            "The Automatic method is given samples with {source.noise:.0%} noise, and no degree or threshold. "
-            "It picks terms in the weak form, then fits short simulations to the samples.",
-            "It finds exactly the {found.terms} true terms, with an error of {found.error}. The verdict, which "
-            "never sees the truth, is “{found.model.verdict}”.",
+            "The Automatic method is given samples of Lorenz with {source.noise:.0%} noise, and no degree or "
+            "threshold.",
+            "It finds exactly the {found.terms} true terms, with an error of {found.error}. The verdict, "
+            "which never sees the truth, is “{found.model.verdict}”.",
             "Below, every method has a turn on these samples.",
             study="compare",
         ),
@@ -250,6 +252,48 @@ NO_SETTINGS = Lesson(
     ),
 )
 
+_ONE_SENSOR = Simulation(observe=("x",))
+# With no loss on the dynamics, joint training leaves the equations to a regression at its end.
+NOTES_AUTOENCODER = DelayAutoencoder(
+    "joint",
+    window=60,
+    step=1,
+    modes=None,
+    widths=(30, 15, 15, 15, 15),
+    activation="linear",
+    epochs=50,  # the notes take 100, on half as many windows
+    threshold=0.061,
+    reconstruction=1.0,
+    first_coordinate=1.0,
+    latent_derivative=0.0,
+    input_derivative=0.0,
+    consistency=0.0,
+    sparsity=0.0,
+)
+ONE_SENSOR = Lesson(
+    "One sensor",
+    (
+        Step(
+            "The notes' autoencoder",
+            Scene(_ONE_SENSOR, None, NOTES_AUTOENCODER),
+            "Only x is measured. As in the notes' unfinished second half, a linear autoencoder squeezes each "
+            "window into three numbers, and equations are fitted afterwards.",
+            "Nothing asked those numbers to obey a simple law: the model has {found.terms} terms for "
+            "Rössler's {found.true_terms}, and it {found.fate}.",
+            "See the losses below: good reconstruction says nothing about the dynamics.",
+        ),
+        Step(
+            "Equations first",
+            Scene(_ONE_SENSOR, None, DelayAutoencoder()),
+            "The same signal. Now the hidden variables and the equations are solved for together, so that "
+            "short simulations match x.",
+            "Rössler's {found.terms} terms come back, and the model {found.fate}. The hidden variables are "
+            "known only up to order, sign and scale.",
+            "Choose the Lorenz system, set Sensors to Only x, and press Train.",
+        ),
+    ),
+)
+
 LESSONS: Mapping[str, Lesson] = {
     "journal_club": JOURNAL_CLUB,
     "threshold": THRESHOLD,
@@ -258,4 +302,5 @@ LESSONS: Mapping[str, Lesson] = {
     "library": LIBRARY,
     "chaos": CHAOS,
     "no_settings": NO_SETTINGS,
+    "one_sensor": ONE_SENSOR,
 }

@@ -90,7 +90,7 @@ class Sampling:
         t, x, u = states.t[run], states.x[run], states.u[run] if equations.input_names else None
         first = int(np.argmax(np.isfinite(x).all(axis=1)))
         t, start, u = t[first:], x[first], None if u is None else u[first:]
-        span = CYCLES * self.period if self.steady else min(np.ptp(t), CYCLES * self.period)
+        span = CYCLES * self.period if self.steady else min(float(np.ptp(t)), CYCLES * self.period)
         clock = t[0] + dt * np.arange(int(span / dt + 0.5) + 1)
         bound, budget = ESCAPE * float(np.nanmax(np.abs(x))), CYCLES * STEPS_PER_CYCLE
         scale = np.nanstd(x, axis=0)

@@ -173,11 +173,9 @@ def recovery_map(
 def variable_settings(scene: Scene) -> list[str]:
     """The names that `vary` takes for this scene."""
     source = _simulation(scene)
-    fields = dataclasses.fields(scene.method) if dataclasses.is_dataclass(scene.method) else ()
+    fields = dataclasses.asdict(scene.method) if dataclasses.is_dataclass(scene.method) else {}
     parameters = as_system(source.system, source.parameters).parameters
-    return list(
-        dict.fromkeys([*MEASUREMENT, "seed", *parameters, "degree", *(field.name for field in fields)])
-    )
+    return list(dict.fromkeys([*MEASUREMENT, "seed", *parameters, "degree", *fields]))
 
 
 def suggested_values(scene: Scene) -> dict[str, Sequence[float]]:

@@ -7,15 +7,19 @@ import numpy as np
 from workbench.arrays import Bools, Floats
 from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Candidates, Library
+from workbench.fitting.derivatives import step_rates
 from workbench.fitting.observations import RESOLVED
 from workbench.fitting.offers import offered, on_terms, prices, widened, within_reach
 from workbench.fitting.rivals import CLEAR_LEAD, Rival, rivals
-from workbench.fitting.tracking import CHANCE, SYSTEMATIC, Linear, Track, Tracker
+from workbench.fitting.track import CHANCE, SLIGHT, SYSTEMATIC, Linear, Track
+from workbench.fitting.tracking import Tracker
 
 CLOSE = 0.03  # a coefficient within this share of its best value is right
 VALUES_PER_TERM = 10  # with fewer, many equations pass through the samples
 MOST_TERMS = 60  # a longer model is not searched for rivals: its own terms are each other's
-CURED = 0.25  # share of the misfit that may be left by a change that counts as its cure
+RELIEVED = 0.75  # share of a misfit that a few terms must get below to be named as its cause
+CURED = 0.25  # and that the whole of a wide library must get below
+MATCH = 1e-5  # of a rate's spread: an error so small is rounding
 PRECISE = 0.01  # of the spread: residuals this small speak for themselves, even if the noise is unknown
 NAMED = 3  # terms that a sentence lists
 
@@ -24,8 +28,9 @@ NO_CHANGE = (
     "If something does change, sample it faster or record for longer."
 )
 RANDOM = (
-    "What is left looks like random kicks, which no term of any library would explain. "
-    "The system may have no dynamics of its own, or an outside cause drives it: give that as an input."
+    "What is left looks like random kicks, which no term would explain. Chance may drive the system, "
+    "or an unmeasured cause acts in bursts: give it as an input, or try the delay "
+    "autoencoder for a hidden variable."
 )
 HIDDEN = (
     "What is left is smooth, but no added term explains it. A hidden variable is likely: try the delay "
@@ -39,9 +44,17 @@ ROUGH = (
     "The residuals are larger or smoother than the noise between samples. The sensor may filter its noise, "
     "or something fast is missing from the model."
 )
+SLIGHT_MISFIT = (
+    "A little more than noise is left. A rate may differ slightly from the library's terms, so try one of "
+    "your own, such as x/(K + x). Or the sensor, or the solver that made the data, has small errors."
+)
 EULER = (
-    "The equations match the given derivatives, but the samples do not follow those derivatives closely. "
-    "Coarse Euler steps in a simulation do that."
+    "The samples are Euler steps of these equations, which stray from their exact solution. "
+    "A smaller step or a better solver would close the gap."
+)
+NOT_FOLLOWED = (
+    "The equations match the given derivatives, but the samples do not follow those derivatives. "
+    "Check that each row's derivative belongs to its time, and that the rows form a trajectory."
 )
 
 
@@ -64,7 +77,7 @@ def examine(
 
     doubts = []
     if not track.at_noise or not (predicts or given.deviance > track.deviance + 100 * CHANCE):
-        doubts.append(_cause(tracker, linear, others, own_terms))
+        doubts.append(_cause(tracker, equations, linear, others, own_terms))
     elif others and others[0].margin < (CLEAR_LEAD if fitted else -CLEAR_LEAD):
         doubts.append(_rivalry(track, others[0], own_terms))
     if not doubts or not predicts:
@@ -105,30 +118,30 @@ def _candidates(tracker: Tracker, equations: Equations, library: Library) -> tup
     return candidates, np.isin(np.arange(len(terms)), [terms.index(term) for term in equations.terms])
 
 
-def _cause(tracker: Tracker, linear: Linear, others: list[Rival], own_terms: Bools) -> str:
+def _cause(tracker: Tracker, given: Equations, linear: Linear, others: list[Rival], own_terms: Bools) -> str:
     """Why more than noise is left."""
     track, data = linear.track, tracker.observations.data
-    if data.dx is not None and len(data.names) == len(track.equations.names):
-        if np.allclose(
-            track.equations.rates(data.t, data.x, data.u), data.dx, atol=0.1 * data.dx.std(), rtol=0
-        ):
-            return EULER
+    if given.names == data.names:
+        rates = given.rates(data.t, data.x, data.u)
+        for known, cause in ((step_rates(data), EULER), (data.dx, NOT_FOLLOWED)):
+            if (
+                known is not None
+                and (np.nanmedian(np.abs(rates - known), axis=0) < MATCH * rates.std(axis=0)).all()
+            ):
+                return cause
     best = others[0] if others else None
-    if (
-        best
-        and best.margin < -CLEAR_LEAD
-        and (track.inflation < SYSTEMATIC or best.misfit < 3 * CURED * linear.misfit)
-    ):
-        if (best.free & ~track.free).any() and (
-            best.free != track.free
-        ).sum() <= 2 * NAMED + track.free.sum() // 2:
+    if best and best.margin < -CLEAR_LEAD and (best.free & ~track.free).any():
+        cures = not track.systematic or best.misfit < RELIEVED * linear.misfit
+        if cures and (best.free != track.free).sum() <= 2 * NAMED + track.free.sum() // 2:
             return "More than noise is left. " + _rivalry(track, best, own_terms)
-    if not track.drifts and not track.at_noise:
-        return ROUGH
+    residual = tracker.observations.level * np.sqrt(track.noise) / tracker.observations.spread
+    if max(track.stray, residual.max()) < SLIGHT:
+        return SLIGHT_MISFIT
     if track.inflation < SYSTEMATIC:
-        return RANDOM
-    unexplained = linear.triangle[-1, -1] ** 2 / linear.misfit
-    return SMALL_LIBRARY if unexplained < CURED else HIDDEN
+        return ROUGH if track.loud and track.stray < 5 * residual.max() else RANDOM
+    if track.stray < SLIGHT:
+        return SLIGHT_MISFIT
+    return SMALL_LIBRARY if linear.triangle[-1, -1] ** 2 < CURED * linear.misfit else HIDDEN
 
 
 def _rivalry(track: Track, rival: Rival, own_terms: Bools) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.arrays import Floats
-from workbench.fitting.tracking import Track, Tracker
+from workbench.fitting.track import Track
+from workbench.fitting.tracking import Tracker
 from workbench.fitting.windows import fit_starts
 
 LEAD = 2.0  # paces over which skill is measured: about a third of a period
@@ -51,7 +52,7 @@ def forecast(tracker: Tracker, track: Track) -> Forecast:
 
     rows, errors, _ = _free_runs(tracker, track, HORIZON_STARTS, LONGEST)
     # Means over a window's length let the forecast be told from the noise.
-    length = min(tracker.length, rows.shape[1])
+    length = min(tracker.tiling.length, rows.shape[1])
     means = np.lib.stride_tricks.sliding_window_view(errors, length, axis=1).mean(axis=3)
     noise = np.where(np.isfinite(observations.noise), observations.noise, observations.level)[
         rows[:, length - 1 :]
@@ -69,8 +70,8 @@ def forecast(tracker: Tracker, track: Track) -> Forecast:
 
 def _free_runs(tracker: Tracker, track: Track, count: int, length: int) -> tuple[Floats, Floats, Floats]:
     """Rows, errors in standard deviations, and measured starting states, for runs spread over the record."""
-    observations, measured = tracker.observations, tracker.measured
-    windows = tracker.windows.at(tracker.windows.first, length)
+    observations, measured = tracker.observations, tracker.tiling.measured
+    windows = tracker.tiling.windows.at(tracker.tiling.windows.first, length)
     roomy = np.flatnonzero(windows.lengths >= min(np.median(windows.lengths), 0.75 * windows.lengths.max()))
     picked = roomy[np.unique(np.linspace(0, len(roomy) - 1, count).astype(int))]
     windows = windows.at(windows.first[picked], length)

@@ -17,6 +17,8 @@ import numpy as np
 
 from workbench.arrays import Bools, Floats
 
+ROUNDING = 1e-13  # added to each variance, so that cancellation cannot leave one negative
+
 
 class Chain(NamedTuple):
     """Linearised windows. `fresh` marks those that do not continue the one before."""
@@ -24,6 +26,15 @@ class Chain(NamedTuple):
     seen: Floats
     moved: Floats
     fresh: Bools
+
+    def combined(self, weights: Floats) -> "Chain":
+        """The chain of one column: the last, plus the others with these weights."""
+        states = self.moved.shape[1]
+        seen, moved = (
+            np.dstack([part[:, :, :states], part[:, :, states:] @ np.append(weights, 1.0)])
+            for part in (self.seen, self.moved)
+        )
+        return Chain(seen, moved, self.fresh)
 
 
 class Variances(NamedTuple):
@@ -119,6 +130,7 @@ def _forward(
                 gain = gains[w, m, i]
                 for c in range(columns):
                     mean[i, c] -= gain * rows[w, m, c]
+                spread[i, i] *= 1 + ROUNDING
                 for j in range(d):
                     spread[i, j] -= gain * gains[w, m, j] * total
             scale = 1 / math.sqrt(total)

@@ -20,6 +20,7 @@ AVERAGED_NOISE = 3e-3  # of the spread: with less noise, that blur outweighs wha
 PIECES = 8  # of an excerpt, spread over the record
 SMALL_RISE = 0.1  # of the spread: the change at which the pace is read, while the curve is still straight
 RESOLVED = 3.0  # samples in a pace, below which differences measure the signal and not the noise
+TRANSIENT = 6  # samples
 LEVELS, PER_LEVEL = 5, 25  # groups by size, and the fewest samples in each, to see if noise grows
 GROWTH = 2.0  # times, from the smallest group to the largest
 QUIETEST = 0.02  # of the typical noise: no value is trusted more than this
@@ -67,15 +68,16 @@ def observe(record: Record, budget: int) -> Observations:
     noise = _growing_noise(data, level) if pace >= RESOLVED else np.tile(level, (len(data), 1))
     if pace >= RESOLVED:
         mended, spikes = remove_spikes(data)
+        spikes &= ~_transients(data, spikes)
         if spikes.any():
-            level = _level(mended, filled | spikes)
+            level = _level(data, filled | spikes)
             noise = _growing_noise(mended, level)
             # Where the noise is larger, so are its ordinary excursions.
             spikes &= np.abs(mended.x - data.x) > 4 * noise
         if spikes.any():
             data, filled = data.replace(x=np.where(spikes, mended.x, data.x)), filled | spikes
             pace = pace_of(data, level)
-            notes.append(f"{spikes.sum():,} outliers were left out.")
+            notes.append(f"Outliers were left out: {spikes.sum():,} of {spikes.size:,} values.")
     if growing := [name for name, column in zip(data.names, noise.T, strict=True) if np.ptp(column)]:
         notes.append(
             f"The noise in {', '.join(growing)} grows with the signal, so large values count for less."
@@ -101,6 +103,18 @@ def pace_of(data: Dataset, level: Floats) -> float:
         paces[clear] = lag * np.sqrt(signal[clear] / rise[clear])
         lag *= 2
     return max(1.0, float(paces.min())) if np.isfinite(paces).any() else 1.0
+
+
+def _transients(data: Dataset, spikes: Bools) -> Bools:
+    """Spikes at the start of a run that are really a fast decay: several, in steps that shrink steadily."""
+    found = np.zeros_like(spikes)
+    for run in data.runs:
+        head = slice(run.start, min(run.start + TRANSIENT, run.stop))
+        if spikes[head].any():
+            steps = np.diff(data.x[head][:4], axis=0)
+            steady = ((steps[1:] * steps[:-1] > 0) & (np.abs(steps[1:]) < 2 * np.abs(steps[:-1]))).all(axis=0)
+            found[head] = steady & (spikes[head].sum(axis=0) > 1)
+    return found
 
 
 def _level(data: Dataset, filled: Bools) -> Floats:
@@ -137,7 +151,8 @@ def _growing_noise(data: Dataset, level: Floats) -> Floats:
         slope = (noises[-1] ** 2 - noises[0] ** 2) / max(high - low, np.finfo(float).tiny)
         least = max(noises[0] ** 2 - slope * low, (QUIETEST * noises[LEVELS // 2]) ** 2)
         # A weight taken from a value's own noise would bias the fit, so its neighbours give its size.
-        noise[:, column] = np.sqrt(least + slope * np.r_[x[1], (x[:-2] + x[2:]) / 2, x[-2]] ** 2)
+        shape = np.sqrt(least + slope * np.r_[x[1], (x[:-2] + x[2:]) / 2, x[-2]] ** 2)
+        noise[:, column] = shape * SD_PER_MEDIAN * np.median(np.abs(samples[:, column]) / shape[rows])
     return noise
 
 

@@ -8,7 +8,7 @@ from workbench.arrays import Bools, Floats
 from workbench.dynamics.library import Candidates
 from workbench.fitting.subset_kernel import DEPENDENT
 from workbench.fitting.subsets import search
-from workbench.fitting.tracking import Linear
+from workbench.fitting.track import Linear
 
 CLEAR_LEAD = 4.0  # in score, over a rival: odds of seven to one
 REACH = 2  # terms fewer and more than the best that are looked at
@@ -36,8 +36,8 @@ def rivals(
     equation, term = np.nonzero(entries)
     equation = np.append(equation, np.full(extra, -1))
     prices = np.append(costs[term], np.zeros(extra))
-    required = np.append(candidates.required[entries], np.ones(extra, dtype=bool))
-    own = np.append(linear.track.free[entries], np.ones(extra, dtype=bool))
+    required = linear.columns(candidates.required)
+    own = linear.columns(linear.track.free)
     # Residuals that are smaller than the noise floor are no evidence.
     rows, floor = linear.rows / temper, max(0.0, linear.rows - linear.misfit)
 
@@ -69,8 +69,7 @@ def rivals(
 def firmness(linear: Linear, costs: Floats, temper: float, others: list[Rival]) -> Floats:
     """For each entry, how much worse the best choice that disagrees on it scores. NaN if it was not weighed."""
     entries, free, triangle = linear.entries, linear.track.free, linear.triangle
-    own = np.ones(triangle.shape[1] - 1, dtype=bool)
-    own[: entries.sum()] = free[entries]
+    own = linear.columns(free)
     columns = triangle[:, :-1] / np.linalg.norm(triangle[:, :-1], axis=0).clip(min=np.finfo(float).tiny)
     duals = np.linalg.pinv(columns[:, own])
     outside = np.column_stack([columns, triangle[:, -1]])

@@ -12,6 +12,7 @@ import numpy as np
 
 from workbench.arrays import Bools, Floats
 from workbench.dynamics.terms import Term
+from workbench.fitting.regression import Regression
 from workbench.fitting.subset_kernel import Pool, eliminate, explore
 
 BEAM = 6  # subsets kept of each size
@@ -130,3 +131,11 @@ def _eliminated(
     for column in index[order[::-1]][: largest - int(required.sum())]:
         members[column] = True
         yield members.copy()
+
+
+def augmented(regression: Regression) -> Floats:
+    """R of [Θ y] for a regression with one target, in the columns' own units."""
+    triangle = np.zeros((len(regression.scale) + 1,) * 2)
+    triangle[:-1, :-1] = regression.triangle * regression.scale
+    triangle[:, -1] = np.append(regression.projected, np.sqrt(regression.unexplained))
+    return triangle

@@ -11,7 +11,7 @@ from workbench.dynamics.parsing import parse_term
 from workbench.dynamics.terms import Term, monomial
 from workbench.errors import InputError
 from workbench.fitting.rivals import Rival, firmness
-from workbench.fitting.tracking import Linear, Track, constants_in_use
+from workbench.fitting.track import Linear, Track, constants_in_use
 from workbench.methods.automatic.second_stage import Search
 
 COVERAGE = 0.95
@@ -95,36 +95,40 @@ def runners_up(linear: Linear, others: list[Rival]) -> tuple[RunnerUp, ...]:
     return tuple(found)
 
 
-def estimates(
-    search: Search, linear: Linear, others: list[Rival], final: Track
-) -> tuple[tuple[Estimate, ...], tuple[Estimate, ...]]:
-    """The terms in `final`, and the near misses. `linear` and `others` surround the same choice of terms."""
-    equations, free = final.equations, final.free
-    certainty = expit(firmness(linear, search.costs, linear.track.temper, others) / 2)
+def weighed(
+    search: Search, track: Track, others: list[Rival], final: Track, curve: tuple[RunnerUp, ...], cache: Any
+) -> AutomaticEvidence:
+    """The evidence for a track among its rivals. `final` has the same terms, and may have seen more samples."""
+    equations, free, linear = final.equations, final.free, search.linearised(track)
+    certainty = expit(firmness(linear, search.costs, track.temper, others) / 2)
     certainty[search.candidates.required] = 1.0
-    freedom = max(1, final.innovations.size - len(final.covariance))
     # The noise was fitted to the same residuals, which a short record flatters.
-    reaches = (
-        stdtrit(freedom, (1 + COVERAGE) / 2) * np.sqrt(final.innovations.size / freedom) * final.deviations
-    )
+    values = np.count_nonzero(final.innovations)
+    freedom = max(1, values - len(final.covariance) - len(equations.names))
+    reaches = stdtrit(freedom, (1 + COVERAGE) / 2) * np.sqrt(values / freedom) * final.deviations
 
-    named = [
-        (equations.names[i], equations.terms[k], equations.coefficients[i, k], certainty[i, k])
-        for i, k in np.argwhere(free)
-    ]
+    named = [(*_entry(equations, *at), certainty[*at]) for at in np.argwhere(free)]
     named += [
-        ("", monomial([name], [1]), equations.constants[name], 1.0)
-        for name in constants_in_use(equations, free)
+        ("", monomial([c], [1]), equations.constants[c], 1.0) for c in constants_in_use(equations, free)
     ]
     present = [
-        Estimate(equation, term, float(value), float(value - reach), float(value + reach), float(probability))
+        Estimate(equation, term, value, float(value - reach), float(value + reach), float(probability))
         for (equation, term, value, probability), reach in zip(named, reaches, strict=True)
     ]
-    closest = sorted(np.argwhere(linear.entries & ~free).tolist(), key=lambda at: certainty[*at])[
-        :NEAR_MISSES
-    ]
-    absent = [
-        Estimate(equations.names[i], equations.terms[k], 0.0, 0.0, 0.0, float(1 - certainty[i, k]))
-        for i, k in closest
-    ]
-    return tuple(present), tuple(absent)
+    closest = sorted(np.argwhere(linear.entries & ~free), key=lambda at: certainty[*at])[:NEAR_MISSES]
+    absent = [Estimate(*_entry(equations, *at), 0.0, 0.0, float(1 - certainty[*at])) for at in closest]
+    observations = search.tracker.observations
+    noise = observations.level * np.sqrt(track.noise) / observations.spread
+    return AutomaticEvidence(tuple(present), tuple(absent), curve, tuple(noise.tolist()), cache)
+
+
+def certain(equations: Equations) -> AutomaticEvidence:
+    """The evidence for equations that hold to rounding."""
+    entries = [_entry(equations, *at) for at in np.argwhere(equations.coefficients)]
+    estimates = tuple(Estimate(name, term, value, value, value, 1.0) for name, term, value in entries)
+    alone = RunnerUp(equations.pruned(), equations.size, 1, 1.0, 0.0)
+    return AutomaticEvidence(estimates, (), (alone,), (0.0,) * len(equations.names))
+
+
+def _entry(equations: Equations, row: int, column: int) -> tuple[str, Term, float]:
+    return equations.names[row], equations.terms[column], float(equations.coefficients[row, column])

@@ -6,6 +6,10 @@ Noise in x reaches the error through both sides. Its covariance is banded, since
 windows share samples, and the rows are whitened by it before subsets are compared.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cholesky_banded, lapack
@@ -15,114 +19,167 @@ from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Candidates
 from workbench.errors import InputError
 from workbench.fitting.observations import RESOLVED, Observations, spread_of
+from workbench.fitting.offers import degrees_of
 from workbench.fitting.regression import factor
-from workbench.fitting.subsets import MAX_SIZE, search
-from workbench.fitting.tracking import MISFIT_ROWS
+from workbench.fitting.subsets import MAX_SIZE, Subset, augmented, search
+from workbench.fitting.track import MISFIT_ROWS
 from workbench.fitting.velocity import with_velocities
-from workbench.fitting.weak_form import WeakForm, weak_form
+from workbench.fitting.weak_form import weak_form
 
 HALF_WIDTH = 1.8  # paces
-NARROWEST, FEWEST_ROWS = 10, 40
+NARROWEST, FEWEST_ROWS = 10, 40  # a half-width in samples, and the rows for which it may be narrower still
 POWER, STRIDE = 6, 0.6  # of the bump, and in half-widths: heavier overlap lets noise in Θ bias the fit
 ACCURACY = 1e-4  # of the spread: the error of the quadrature, which is no evidence
 PASSES = 2  # the covariance depends on the model, so the first pass has to do without
-ABOVE_NOISE = 3.0  # mean square of the whitened rows past which no model explains them
+ABOVE_NOISE = 3.0  # mean square of the whitened rows past which the misfit is systematic
+# Multiples of a constant's guess: wide for a scale, and fine nearby for a frequency.
+SCAN = np.union1d(np.geomspace(1 / 100, 100, 25), np.linspace(0.8, 1.2, 41))
+NEARBY = np.linspace(0.9, 1.1, 9)
+SCAN_DEGREES = (2, 4)  # high powers can hide a wrong constant, but the law may need them
+ZOOMS, ZOOM_POINTS = 3, 7
+UNDEFINED = 1e300  # the score of a value at which a term has a pole
 
 
-def first_stage(
-    observations: Observations, candidates: Candidates, costs: Floats
-) -> Equations:
-    """The best-scoring equations in the weak form."""
-    data, level = observations.data, observations.level
-    noise = np.where(np.isfinite(observations.noise), observations.noise, level)
-    bias = noise if observations.pace >= RESOLVED else np.zeros_like(noise)
-    if len(candidates.names) > len(data.names):
-        data = with_velocities(data)
-        noise = np.hstack([noise, noise / observations.time_scale])
-        bias = np.zeros_like(noise)
-    noise = np.maximum(noise, ACCURACY * spread_of(data.x))
+class FirstStage:
+    """The weak form of one record, for first-order equations or, with velocities, for second-order ones."""
 
-    wanted = max(NARROWEST, HALF_WIDTH * observations.pace)
-    half_width = max(1, int(min(wanted, len(data) / (STRIDE * FEWEST_ROWS))))
-    form = weak_form(data, half_width, max(1, round(STRIDE * half_width)), power=POWER)
-    t, x = data.t[form.rows], data.x[form.rows]
-    equations = candidates.equations(np.zeros(candidates.fixed.shape))
-    theta = form.average @ _unbiased_terms(equations, t, x, form.u, bias[form.rows])
-    targets = form.slope @ x - theta @ equations.coefficients.T
+    def __init__(self, observations: Observations, order: int) -> None:
+        data = observations.data
+        noise = np.where(np.isfinite(observations.noise), observations.noise, observations.level)
+        unsure = order == 2 or observations.pace < RESOLVED
+        if order == 2:
+            data, noise = with_velocities(data), np.hstack([noise, noise / observations.time_scale])
+        wanted = max(NARROWEST, HALF_WIDTH * observations.pace)
+        half_width = max(1, int(min(wanted, len(data) / (STRIDE * FEWEST_ROWS))))
+        self.form = form = weak_form(data, half_width, max(1, round(STRIDE * half_width)), power=POWER)
+        self.t, self.x = data.t[form.rows], data.x[form.rows]
+        self.noise = np.maximum(noise, ACCURACY * spread_of(data.x))[form.rows]
+        self.bias = np.zeros(self.x.shape) if unsure else noise[form.rows]
 
-    table = np.zeros(candidates.fixed.shape)
-    for _ in range(PASSES):
-        equations = candidates.equations(table)
-        for row in np.flatnonzero(candidates.allowed.any(axis=1)):
-            allowed = candidates.allowed[row]
-            band = _covariance_factor(form, _jacobian_row(equations, row, t, x, form.u), row, noise)
-            white = lapack.dtbtrs(band, np.column_stack([theta[:, allowed], targets[:, row]]), uplo="L")[0]
-            table[row, allowed] = _best_fit(
-                white, costs[allowed], candidates.required[row, allowed], table[row, allowed] != 0
+    def solve(self, candidates: Candidates, costs: Floats) -> Equations:
+        """The best-scoring equations."""
+        equations = candidates.equations(np.zeros(candidates.fixed.shape))
+        theta = self._library(equations)
+        if not np.isfinite(theta).all():
+            term = equations.terms[int(np.isfinite(theta).all(axis=0).argmin())]
+            raise InputError(
+                f"The term {term} has no finite value somewhere in the record. "
+                "Leave it out of the library, or crop the record."
             )
-    return candidates.equations(table)
+        for turn in range(PASSES):
+            factors = {
+                row: self._whitener(equations, row) for row in np.flatnonzero(candidates.allowed.any(axis=1))
+            }
+            for name in candidates.constants:
+                candidates = self._scanned(candidates, name, costs, factors, wide=not turn)
+                theta = self._library(candidates.equations(np.zeros(candidates.fixed.shape)))
+            table, _ = self._fit(candidates, theta, costs, factors, equations.coefficients != 0)
+            equations = candidates.equations(table)
+        return equations
 
+    def _fit(
+        self, candidates: Candidates, theta: Floats, costs: Floats, factors: dict[int, Floats], seeds: Bools
+    ) -> tuple[Floats, float]:
+        """The coefficients of each equation's best subset, and the sum of their scores."""
+        targets = self.form.slope @ self.x - theta @ np.nan_to_num(candidates.fixed).T
+        table, total, rows = np.zeros(candidates.fixed.shape), 0.0, len(theta)
+        for row, band in factors.items():
+            allowed = candidates.allowed[row]
+            if not allowed.any():
+                continue
+            white = lapack.dtbtrs(band, np.column_stack([theta[:, allowed], targets[:, row]]), uplo="L")[0]
+            regression = factor(white[:, :-1], white[:, -1:])
+            subsets = search(
+                augmented(regression),
+                rows,
+                costs[allowed],
+                candidates.required[row, allowed],
+                seeds=[seeds[row, allowed]],
+                floor=rows / 4,
+                sizes=(0, min(MAX_SIZE, max(2, rows // 4))),
+            )
+            best, score = _sparing_choice(subsets, rows, costs[allowed])
+            table[row, allowed], total = regression.solve(0, best.members), total + score
+        return table, total
 
-def _best_fit(white: Floats, costs: Floats, required: Bools, seed: Bools) -> Floats:
-    regression, rows = factor(white[:, :-1], white[:, -1:]), len(white)
-    triangle = np.zeros((len(costs) + 1,) * 2)
-    triangle[:-1, :-1], triangle[:, -1] = (
-        regression.triangle,
-        np.append(regression.projected, regression.unexplained**0.5),
-    )
-    sizes = (0, min(MAX_SIZE, max(2, rows // 4)))
-    subsets = search(triangle, rows, costs, required, seeds=[seed], floor=rows / 4, sizes=sizes)
-    best = subsets[0]
-    if best.misfit > ABOVE_NOISE * rows and rows > MISFIT_ROWS:
-        best = min(subsets, key=lambda s: MISFIT_ROWS * np.log(s.misfit) + costs[s.members].sum())
-    return regression.solve(0, best.members)
+    def _scanned(
+        self, candidates: Candidates, name: str, costs: Floats, factors: dict[int, Floats], *, wide: bool
+    ) -> Candidates:
+        """The candidates with one constant at its best value."""
+        holding = np.array([name in term.symbols for term in candidates.terms])
+        blank = candidates.equations(np.zeros(candidates.fixed.shape))
+        theta, degrees = self._library(blank), degrees_of(candidates)
+        changing = replace(blank, coefficients=np.tile(holding, (len(blank.names), 1))).pruned()
 
+        def score(degree: int, value: float) -> float:
+            allowed = candidates.allowed & (degrees <= degree) | candidates.required
+            trial = replace(candidates, allowed=allowed, constants={**candidates.constants, name: value})
+            theta[:, holding] = self._library(replace(changing, constants=trial.constants))
+            finite = np.isfinite(theta).all()
+            return self._fit(trial, theta, costs, factors, allowed & holding)[1] if finite else UNDEFINED
 
-def _unbiased_terms(equations: Equations, t: Floats, x: Floats, u: Floats, noise: Floats) -> Floats:
-    """Θ, with each power of a noisy state replaced by the Hermite polynomial whose mean is that power."""
-    theta = equations.term_values(t, x, u)
-    if not np.isfinite(theta).all():
-        row, column = np.argwhere(~np.isfinite(theta))[0]
-        raise InputError(
-            f"The term {equations.terms[column]} has no finite value at t = {t[row]:.6g}. "
-            "Leave it out of the library, or crop the record."
+        if not holding.any():
+            return candidates
+        guess = candidates.constants[name]
+        values = guess * (SCAN if wide else NEARBY) if guess else np.r_[-SCAN[::-4], 0.0, SCAN[::4]]
+        found = [_zoomed(partial(score, degree), values, guess) for degree in SCAN_DEGREES]
+        best = min([guess, *found], key=partial(score, SCAN_DEGREES[-1]))
+        return replace(candidates, constants={**candidates.constants, name: best})
+
+    def _library(self, equations: Equations) -> Floats:
+        """average @ Θ. A power of a noisy state is replaced by the Hermite polynomial of that mean."""
+        theta = equations.term_values(self.t, self.x, self.form.u)
+        hermite = [np.ones(self.x.T.shape), np.ascontiguousarray(self.x.T)]
+        inputs = dict(zip(equations.input_names, self.form.u.T, strict=True))
+        for column, term in enumerate(equations.terms):
+            powers = {str(name): int(power) for name, power in term.factors} if term.is_monomial else {}
+            if max(powers.values(), default=0) > 1 and term.symbols <= {*equations.names, *inputs}:
+                while len(hermite) <= max(powers.values()):
+                    hermite.append(
+                        hermite[1] * hermite[-1] - (len(hermite) - 1) * self.bias.T**2 * hermite[-2]
+                    )
+                theta[:, column] = 1.0
+                for name, power in powers.items():
+                    state = name not in inputs
+                    theta[:, column] *= (
+                        hermite[power][equations.names.index(name)] if state else inputs[name] ** power
+                    )
+        return self.form.average @ theta
+
+    def _whitener(self, equations: Equations, row: int) -> Floats:
+        """The lower Cholesky factor of one equation's error covariance, in LAPACK's banded storage."""
+        form, side = self.form, equations.sides[equations.names[row]]
+        slopes = Equations.from_sums(
+            {name: side.derivative(name) for name in equations.names}, equations.input_names
         )
-    hermite = [np.ones(x.T.shape), np.ascontiguousarray(x.T)]
-    others = dict(zip(equations.input_names, u.T, strict=True)) | {"t": t}
-    for column, term in enumerate(equations.terms):
-        powers = {name: int(power) for name, power in term.factors} if term.is_monomial else {}
-        if max(powers.values(), default=0) > 1 and not term.symbols & set(equations.constants):
-            while len(hermite) <= max(powers.values()):
-                hermite.append(hermite[1] * hermite[-1] - (len(hermite) - 1) * noise.T**2 * hermite[-2])
-            theta[:, column] = 1.0
-            for name, power in powers.items():
-                theta[:, column] *= (
-                    others[name] ** power if name in others else hermite[power][equations.names.index(name)]
-                )
-    return theta
+        jacobian = replace(slopes, constants=equations.constants).rates(self.t, self.x, form.u)
+        jacobian = np.nan_to_num(jacobian, posinf=0.0, neginf=0.0)
+        # Where an input switches, two nodes share one sample and its noise.
+        samples = sparse.csr_array((self.noise[:, row], form.rows, np.arange(len(form.rows) + 1)))
+        own = (form.slope - form.average * jacobian[:, row]) @ samples
+        others = (np.delete(jacobian * self.noise, row, axis=1) ** 2).sum(axis=1)
+        covariance = (own @ own.T + (form.average * others) @ form.average.T).tocoo()
+        below = covariance.row - covariance.col
+        band = np.zeros((below.max() + 1, covariance.shape[0]))
+        band[below[below >= 0], covariance.col[below >= 0]] = covariance.data[below >= 0]
+        band[0] *= 1 + ACCURACY
+        return cholesky_banded(band, lower=True)
 
 
-def _jacobian_row(equations: Equations, row: int, t: Floats, x: Floats, u: Floats) -> Floats:
-    """One right-hand side's derivative by each state, (samples, states)."""
-    side = equations.sides[equations.names[row]]
-    slopes = Equations.from_sums(
-        {name: side.derivative(name) for name in equations.names}, equations.input_names
-    )
-    slopes = Equations(
-        slopes.names, slopes.terms, slopes.coefficients, slopes.input_names, equations.constants
-    )
-    return np.nan_to_num(slopes.rates(t, x, u), posinf=0.0, neginf=0.0)
+def _zoomed(score: Callable[[float], float], values: Floats, guess: float) -> float:
+    """The best of these values, refined between its neighbours; or the guess, if the score is flat."""
+    for _ in range(ZOOMS + 1):
+        scores = np.array([score(value) for value in values])
+        if np.ptp(scores) < 1:
+            break
+        best = int(scores.argmin())
+        guess, around = float(values[best]), values[max(best - 1, 0) : best + 2]
+        values = np.union1d(np.linspace(around[0], around[-1], ZOOM_POINTS), [guess])
+    return guess
 
 
-def _covariance_factor(form: WeakForm, jacobian: Floats, row: int, noise: Floats) -> Floats:
-    """The lower Cholesky factor of the rows' covariance, in LAPACK's banded storage."""
-    nodes, deviations = len(form.rows), noise[form.rows]
-    to_rows = sparse.csr_array((np.ones(nodes), form.rows, np.arange(nodes + 1)))
-    own = (form.slope - form.average * jacobian[:, row]) @ (to_rows * deviations[:, [row]])
-    others = np.delete(jacobian * deviations, row, axis=1)
-    covariance = (own @ own.T + (form.average * (others**2).sum(axis=1)) @ form.average.T).tocoo()
-    below = covariance.row - covariance.col
-    band = np.zeros((below.max() + 1, covariance.shape[0]))
-    band[below[below >= 0], covariance.col[below >= 0]] = covariance.data[below >= 0]
-    band[0] *= 1 + ACCURACY
-    return cholesky_banded(band, lower=True)
+def _sparing_choice(subsets: list[Subset], rows: int, costs: Floats) -> tuple[Subset, float]:
+    """The best subset and its score. Where even that leaves more than noise, the rows count for less."""
+    counted = min(rows, MISFIT_ROWS) if subsets[0].misfit > ABOVE_NOISE * rows else rows
+    scores = [counted * np.log(subset.misfit / rows) + costs[subset.members].sum() for subset in subsets]
+    return subsets[int(np.argmin(scores))], float(min(scores))

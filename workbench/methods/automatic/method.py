@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,19 +15,22 @@ from workbench.fitting.model import Model
 from workbench.fitting.observations import WORKING_SAMPLES, observe
 from workbench.fitting.offers import is_open, offered, on_terms, prices, widened
 from workbench.fitting.record import Record, prepare
-from workbench.fitting.rivals import rivals
-from workbench.fitting.tracking import FEWEST_WINDOWS, Track, Tracker
+from workbench.fitting.rivals import Rival
+from workbench.fitting.tiling import FEWEST_WINDOWS
+from workbench.fitting.track import Track, constants_in_use
+from workbench.fitting.tracking import Tracker
 from workbench.fitting.velocity import velocity_names
-from workbench.methods.automatic.evidence import PER_SIZE, AutomaticEvidence, RunnerUp, estimates, runners_up
-from workbench.methods.automatic.first_stage import first_stage
+from workbench.methods.automatic.evidence import PER_SIZE, RunnerUp, certain, runners_up, weighed
+from workbench.methods.automatic.exact import exact_equations
+from workbench.methods.automatic.first_stage import FirstStage
 from workbench.methods.automatic.second_stage import Search
 from workbench.progress import Progress, Update
 
 FEWEST_SAMPLES = 5
-MOST_WINDOWS = 150_000  # in the last fit of a long record: about ten seconds
+MOST_WINDOWS = 200_000  # in the last fit of a long record: under ten seconds
 MOST_SECOND_ORDER = 3  # measured variables for which velocities are tried unasked
 GOOD_FORECAST = 0.9  # skill from which a first-order model gives way only to an exact linear one
-CURVE_REACH = 4  # sizes on each side of the best that get a runner-up
+CURVE_REACH = 4  # sizes below the best that get a runner-up
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +40,14 @@ class Solution:
     record: Record
     search: Search
     track: Track
-    curve: tuple[RunnerUp, ...] = ()
+
+    @cached_property
+    def rivals(self) -> list[Rival]:
+        return self.search.rivals(self.track, CURVE_REACH)
+
+    @cached_property
+    def curve(self) -> tuple[RunnerUp, ...]:
+        return runners_up(self.search.linearised(self.track), self.rivals)
 
 
 class Reporter:
@@ -56,14 +67,14 @@ class Reporter:
 
 @dataclass(frozen=True)
 class Automatic:
-    """Find the equations with no settings. The library's degree and sines are chosen unless a degree is given.
+    """Find the equations with no settings. Unless the library has a degree, it chooses that and sines too.
 
     Parameters
     ----------
     order
         1, or 2 to give each measured variable a velocity, `<name>_dot`. None decides from the data.
     size, rank
-        Return a runner-up: the `rank`-th best model with `size` terms. None returns the best of all.
+        Return a runner-up: the `rank`-th best model with `size` terms. None is the size of the best of all.
     """
 
     order: int | None = None
@@ -79,126 +90,128 @@ class Automatic:
     def fit(
         self, data: Dataset, library: Library | None, progress: Progress, previous: Model | None
     ) -> Model:
-        reporter = Reporter(progress)
-        alike = previous and previous.library == library and previous.method.order == self.order
-        solution = getattr(previous.evidence, "cache", None) if previous and alike else None
-        if solution is None:
-            solution = self._solve(data, library, reporter)
-        solution.search.tracker.on_step = reporter.step
-
-        reporter.begin("Weighing the runners-up", 0.8)
-        search, track = solution.search, solution.track
-        linear = search.linearised(track)
-        others = rivals(linear, search.candidates, search.costs, track.temper, CURVE_REACH)
-        solution = replace(solution, curve=solution.curve or runners_up(linear, others))
-        notes = [*search.tracker.observations.notes, *_choices(track.equations, data, library)]
-        if (chosen := self._runner_up(solution)) is not track:
-            track, linear = chosen, search.linearised(chosen)
-            others = rivals(linear, search.candidates, search.costs, track.temper)
-            notes.insert(0, f"This is a runner-up. The best model has {solution.track.equations.size} terms.")
-
-        final, used = _on_all_samples(solution, track, reporter)
-        observations = search.tracker.observations
-        noise = observations.level * np.sqrt(track.noise) / observations.spread
-        evidence = AutomaticEvidence(
-            *estimates(search, linear, others, final), solution.curve, tuple(noise.tolist()), solution
-        )
-        solution.search.tracker.on_step = lambda: None
+        reporter, solution = Reporter(progress), None
+        if previous and previous.library == library and previous.method.order == self.order:
+            solution = getattr(previous.evidence, "cache", None)
+        solution = solution or self._solve(data, library, reporter)
+        search = solution.search
+        search.tracker.on_step = reporter.step
+        try:
+            equations, evidence, notes = self._result(solution, reporter)
+        finally:
+            search.tracker.on_step = None
         progress(Update("Done", 1.0))
-        return Model(
-            final.equations, data, method=self, library=library, evidence=evidence, fit_notes=(*notes, *used)
-        )
+        notes = (*notes, *search.tracker.observations.notes, *_remarks(equations, data))
+        return Model(equations, data, method=self, library=library, evidence=evidence, fit_notes=notes)
 
     def _solve(self, data: Dataset, library: Library | None, reporter: Reporter) -> Solution:
         reporter.begin("Measuring the noise", 0.1)
-        record = prepare(data)
-        if len(record.data) < FEWEST_SAMPLES:
-            raise InputError(
-                f"Equations need at least {FEWEST_SAMPLES} usable samples; got {len(record.data)}."
-            )
-        observations, given = observe(record, WORKING_SAMPLES), library or Library()
+        record, given = prepare(data), library or Library()
+        if (count := len(record.data)) < FEWEST_SAMPLES:
+            raise InputError(f"Equations need at least {FEWEST_SAMPLES} usable samples; got {count}.")
+        observations = observe(record, WORKING_SAMPLES)
+        wide = widened(given, observations) if is_open(given) else given
 
         def at_order(order: int, goal: float, shown: bool) -> Solution:
             reporter.begin("Searching the weak form", goal - 0.2)
-            candidates = offered(
-                widened(given, observations) if is_open(given) else given, observations.data, order
-            )
+            candidates, weak = offered(wide, observations.data, order), FirstStage(observations, order)
             costs = prices(given, candidates, len(observations.data))
-            rough = first_stage(observations, candidates, costs)
+            rough = weak.solve(candidates, costs)
             preview = Model(rough, data, method=self, library=library, fit_notes=observations.notes)
             reporter.begin("Fitting simulations to the data", goal, preview if shown else None)
-            search = Search(Tracker(observations, rough, reporter.step), candidates, costs)
+            tracker = Tracker(observations, rough, reporter.step)
+            search = Search(tracker, weak, replace(candidates, constants=rough.constants), costs)
             return Solution(record, search, search.solve(rough))
 
-        velocities = velocity_names(data.names)
-        taken = set(velocities) & {*data.names, *data.input_names}
-        if self.order == 2 and taken:
-            raise InputError(
-                f"The record already has {', '.join(sorted(taken))}: rename it, or leave order at 1."
-            )
-        asked = not taken and set(velocities) & set(re.findall(r"\w+", repr(given)))
-        order = self.order or (2 if asked else 1)
-        first = at_order(order, 0.5, shown=True)
+        orders = self._orders(data, given)
+        first = at_order(orders[0], 0.5, shown=True)
         # A missing velocity leaves a pattern, which only a very short record could hide.
-        patterned = first.track.systematic or len(first.track.innovations) < FEWEST_WINDOWS
-        explained = not patterned or len(data.names) > MOST_SECOND_ORDER
-        if self.order or order == 2 or taken or explained or given.require or given.fixed:
+        if len(orders) == 1 or not (first.track.systematic or count < FEWEST_WINDOWS):
             return first
         second = at_order(2, 0.75, shown=False)
         return second if _needs_velocities(first, second) else first
 
-    def _runner_up(self, solution: Solution) -> Track:
-        size = solution.track.equations.size if self.size is None else self.size
-        if (size, self.rank) == (solution.track.equations.size, 1):
-            return solution.track
+    def _orders(self, data: Dataset, library: Library) -> tuple[int, ...]:
+        """The orders to try. What the user has said of the equations settles it."""
+        velocities = set(velocity_names(data.names))
+        if taken := velocities & {*data.names, *data.input_names}:
+            if self.order == 2:
+                raise InputError(f"The record already has {', '.join(sorted(taken))}: leave order at 1.")
+            return (1,)
+        if self.order:
+            return (self.order,)
+        if velocities & set(re.findall(r"\w+", repr(library))):
+            return (2,)
+        return (1,) if library.require or library.fixed or len(data.names) > MOST_SECOND_ORDER else (1, 2)
+
+    def _result(self, solution: Solution, reporter: Reporter) -> tuple[Equations, object, tuple[str, ...]]:
+        reporter.begin("Weighing the runners-up", 0.8)
+        search, best = solution.search, solution.track
+        exact = exact_equations(solution.record.data, search.candidates, search.costs)
+        # Any linear law has exact Euler steps too, with other coefficients and no fewer terms.
+        if exact and (exact[0].size < best.equations.size or not (best.at_noise or _is_linear(exact[0]))):
+            return exact[0], certain(exact[0]), (exact[1],)
+
+        track = self._chosen(solution)
+        others = solution.rivals if track is best else search.rivals(track)
+        notes = (
+            ()
+            if track is best
+            else (f"This is a runner-up. The best model has {best.equations.size} terms.",)
+        )
+        final, used = _on_all_samples(solution, track, reporter)
+        return final.equations, weighed(search, track, others, final, solution.curve, solution), notes + used
+
+    def _chosen(self, solution: Solution) -> Track:
+        search, best = solution.search, solution.track
+        size = best.equations.size if self.size is None else self.size
+        if (size, self.rank) == (best.equations.size, 1):
+            return best
         for entry in solution.curve:
             if (entry.size, entry.rank) == (size, self.rank):
-                return solution.search.fit(
-                    on_terms(entry.equations, solution.search.candidates.terms), solution.track
-                )
+                return search.fit(on_terms(entry.equations, search.candidates.terms), best)
         sizes = sorted({entry.size for entry in solution.curve if entry.rank == self.rank})
         raise InputError(f"No runner-up of rank {self.rank} has {size} terms: choose a size from {sizes}.")
+
+
+def _is_linear(equations: Equations) -> bool:
+    return all(term.is_monomial and term.degree <= 1 for term in equations.pruned().terms)
 
 
 def _needs_velocities(first: Solution, second: Solution) -> bool:
     """Velocities must make a poor forecast good, or reach the noise with a linear law."""
     before, after = (forecast(each.search.tracker, each.track).skill for each in (first, second))
     if before >= GOOD_FORECAST:
-        linear = all(term.is_monomial and term.degree <= 1 for term in second.track.equations.pruned().terms)
-        return linear and second.track.at_noise and not first.track.at_noise
+        return _is_linear(second.track.equations) and second.track.at_noise and not first.track.at_noise
     return second.track.deviance < first.track.deviance and 1 - after < (1 - max(before, 0.0)) / 3
 
 
 def _on_all_samples(solution: Solution, track: Track, reporter: Reporter) -> tuple[Track, tuple[str, ...]]:
     """The same terms, with coefficients from as much of a long record as time allows."""
     tracker, total = solution.search.tracker, len(solution.record.data)
-    if total <= len(tracker.observations.data):
+    if total <= (chosen_on := len(tracker.observations.data)):
         return track, ()
     reporter.begin("Fitting the coefficients to the whole record", 1.0)
-    observations = observe(solution.record, MOST_WINDOWS * tracker.length)
+    # The work for a window grows with the parameters and the states, here measured against Rössler's.
+    load = max(1.0, (track.free.sum() + len(track.free)) * len(track.free) / 30)
+    observations = observe(solution.record, max(chosen_on, int(MOST_WINDOWS * tracker.tiling.length / load)))
     final = Tracker(observations, track.equations, reporter.step).fit(
         track.equations, track.free, iterations=4
     )
-    note = (
-        f"Of {total:,} samples, the terms were chosen on {len(tracker.observations.data):,} "
-        f"and the coefficients fitted to {len(observations.data):,}, taken from all along the record."
+    used = len(observations.data)
+    return final, (
+        f"The terms were chosen on {chosen_on:,} of the {total:,} samples, from all along the record, "
+        f"and the coefficients fitted to {'all' if used == total else f'{used:,}'}.",
     )
-    return final, (note,)
 
 
-def _choices(equations: Equations, data: Dataset, library: Library | None) -> list[str]:
+def _remarks(equations: Equations, data: Dataset) -> list[str]:
     notes = []
-    if len(equations.names) > len(data.names):
+    if added := equations.names[len(data.names) :]:
         notes.append(
-            f"The system is of second order, so {', '.join(velocity_names(data.names))} was added as a state."
+            f"The system is taken to be of second order, with {', '.join(added)} added to its state."
         )
-    unused = [
-        name
-        for name in equations.constants
-        if not any(name in side.symbols for side in equations.sides.values())
-    ]
-    if unused:
-        notes.append(
-            f"No chosen term holds {', '.join(unused)}, so the first guess stands. Require its term to fit it."
-        )
+    if unused := set(equations.constants) - set(constants_in_use(equations, np.ones(1, dtype=bool))):
+        names = ", ".join(sorted(unused))
+        notes.append(f"No chosen term holds {names}, so it was not estimated. Require its term to fit it.")
     return notes

@@ -6,12 +6,18 @@ from workbench.arrays import Floats
 from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Candidates
 from workbench.fitting.offers import HIGHEST_DEGREE, degrees_of, within_reach
-from workbench.fitting.rivals import CLEAR_LEAD, rivals
-from workbench.fitting.tracking import Linear, Track, Tracker
-from workbench.methods.automatic.first_stage import first_stage
+from workbench.fitting.rivals import CLEAR_LEAD, REACH, Rival, rivals
+from workbench.fitting.track import Linear, Track
+from workbench.fitting.tracking import Tracker
+from workbench.methods.automatic.first_stage import FirstStage
 
 ROUNDS = 8
-RESTARTS = ((2, False), (3, False), (2, True))  # a degree, and whether to begin with all of its terms
+RESTARTS = (
+    (2, False),
+    (1, True),
+    (3, False),
+    (2, True),
+)  # a degree, and whether to begin with all of its terms
 MOST_DENSE = 70  # coefficients in such a beginning
 WORK_BUDGET = 2e8  # sensitivities integrated, a few seconds' worth, after which nothing new is begun
 TRIALS = 2  # proposals fitted in full, for each regression
@@ -25,6 +31,7 @@ class Search:
     """Fits and scores choices of terms on one record, and never fits one twice."""
 
     tracker: Tracker
+    weak: FirstStage
     candidates: Candidates
     costs: Floats
     tried: dict[bytes, Track] = field(default_factory=dict)
@@ -48,6 +55,9 @@ class Search:
             self.latest = self.tracker.linearise(track, within_reach(self.candidates, track.free))[0]
         return self.latest
 
+    def rivals(self, track: Track, reach: int = REACH) -> list[Rival]:
+        return rivals(self.linearised(track), self.candidates, self.costs, track.temper, reach)
+
     def solve(self, rough: Equations) -> Track:
         """Descend from stage 1's model and, while the result is in doubt, from models of lower degree.
 
@@ -59,7 +69,7 @@ class Search:
             best = self.descend(best, HIGHEST_DEGREE)
         degrees = degrees_of(self.candidates)
         for degree, dense in RESTARTS:
-            if self._is_settled(best) or self.tracker.work > WORK_BUDGET:
+            if self._is_settled(best) or self.tracker.tiling.work > WORK_BUDGET:
                 break
             allowed = self.candidates.allowed & (degrees <= degree) | self.candidates.required
             if dense and allowed.sum() > min(MOST_DENSE, best.innovations.size / 8):
@@ -69,7 +79,7 @@ class Search:
             )
             known, track = (
                 len(self.tried),
-                self.fit(first_stage(self.tracker.observations, plainer, self.costs)),
+                self.fit(self.weak.solve(plainer, self.costs)),
             )
             if len(self.tried) > known:
                 track = self.descend(track, degree)
@@ -88,15 +98,15 @@ class Search:
                     break
             if best is track and degree is None:
                 self.latest = linears[0]
-            if best is track or self.tracker.work > 2 * WORK_BUDGET:
+            if best is track or self.tracker.tiling.work > 2 * WORK_BUDGET:
                 return best
             track = best
         return track
 
     def _is_settled(self, track: Track) -> bool:
-        others = rivals(self.linearised(track), self.candidates, self.costs, track.temper, reach=1)
+        """Whether only noise is left, and every rival is clearly worse."""
         return track.at_noise and all(
-            rival.margin > CLEAR_LEAD for rival in others if (rival.free != track.free).any()
+            rival.margin > CLEAR_LEAD for rival in self.rivals(track) if (rival.free != track.free).any()
         )
 
     def _best_proposal(self, linear: Linear, best: Track, boldness: float) -> Track:

@@ -5,8 +5,6 @@ import json
 import logging
 import os
 import secrets
-import socket
-import webbrowser
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -110,25 +108,15 @@ class Service:
 def serve(service: Service, *, browser: bool) -> None:
     """Serve until interrupted."""
     from traitlets.config import Config
-    from voila.app import Voila
 
-    class Server(Voila):
-        def launch_browser(self) -> None:  # Voila calls this once it listens
-            address = ipaddress.ip_address(self.ip)
-            host = (
-                socket.gethostname()
-                if address.is_unspecified
-                else f"[{address}]"
-                if address.version == 6
-                else address
-            )
-            url = f"http://{host}:{self.port}/" + (f"?token={self.token}" if self.token else "")
-            print(f"Attractor Workbench is at {url}\nPress Ctrl+C to stop it.", flush=True)
-            if browser:
-                webbrowser.open(url)
+    from workbench.app.voila_server import DashboardServer
 
     logging.getLogger("tornado").setLevel(logging.ERROR)
     os.environ.update(service.environment())
-    server = Server(config=Config(service.configuration()), open_browser=True, config_file_paths=[])
+    server = DashboardServer(config=Config(service.configuration()), open_browser=True, config_file_paths=[])
+    server.show_page = browser
     server.initialize([str(NOTEBOOK)])
-    server.start()
+    try:
+        server.start()
+    except SystemExit:  # Voila's answer to a port that is taken or forbidden
+        raise InputError(f"Cannot listen on port {server.port}: choose another with --port.") from None

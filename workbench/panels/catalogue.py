@@ -8,8 +8,8 @@ from workbench.storage.settings import method_name
 METHODS = {
     "automatic": ("Automatic", "automatic.AutomaticPanel"),
     "stlsq": ("Threshold", "threshold.ThresholdPanel"),
-    "entropic": ("Entropic regression", "entropic.EntropicPanel"),
-    "delay": ("Delay autoencoder", "trainer.TrainerPanel"),
+    "entropic": ("Entropic", "entropic.EntropicPanel"),
+    "delay": ("Autoencoder", "trainer.TrainerPanel"),
 }
 TABS = {
     "Same attractor?": "attractor.AttractorPanel",

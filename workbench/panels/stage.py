@@ -15,6 +15,7 @@ from workbench.panels.worker import SCREEN, Worker
 from workbench.plots.trajectories import attractor_figure, forecast_figure
 from workbench.plots.typesetting import comparison_html, equations_html
 from workbench.progress import Progress, Update
+from workbench.studies.alignment import ALIGNED, aligned
 from workbench.studies.rollout import Rollout, roll_out
 
 if TYPE_CHECKING:
@@ -43,13 +44,14 @@ class Stage(widgets.Box):
             "Forecast", "The model runs freely from the first sample.", self.forecast
         )
         self._axis_menus = ui.styled(ui.row(*self.axes), "wb-hidden")
+        self._alignment = ui.styled(ui.note(ALIGNED), "wb-hidden")
         self._panel: MethodPanel | None = None
         self._subject: tuple[Model | None, Dataset] | None = None
         self._judged: Model | None = None
         self._rollout: Rollout | None = None
         self._choosing_axes = False
 
-        tools = ui.styled(ui.row(self._axis_menus, self.view), "wb-view-tools")
+        tools = ui.styled(ui.row(self._alignment, self._axis_menus, self.view), "wb-view-tools")
         view = ui.styled(
             ui.column(self.attractors, tools, ui.styled(self.outcome, "wb-outcome")), "wb-card", "wb-view"
         )
@@ -108,18 +110,23 @@ class Stage(widgets.Box):
                 self._judged = None
                 self.judge.clear()
         if self._judged is None or self.judge.busy:
-            self.verdict.value = TESTING if self.judge.busy else NO_VERDICT
+            coming = self.judge.busy or self.drawer.busy or (panel.worker.busy and not panel.manual)
+            self.verdict.value = TESTING if coming and model is not None else NO_VERDICT
 
     def _draw(self, model: Model | None, data: Dataset) -> None:
-        def show(rollout: Rollout) -> None:
-            self._rollout = rollout
+        def run(_progress: Progress) -> tuple[Rollout, bool]:
+            rollout = roll_out(model, data)
+            laid = aligned(rollout, model.names, data) if model and hasattr(model, "decode") else None
+            return laid or rollout, laid is not None
+
+        def show(result: tuple[Rollout, bool]) -> None:
+            self._rollout = rollout = result[0]
+            ui.show(self._alignment, result[1])
             self._offer_axes(rollout.labels)
             self._plot(rollout)
             self._write(model, data, rollout)
 
-        self.drawer.submit(
-            lambda _: roll_out(model, data), show, overtaken=show, stage="Simulating the model"
-        )
+        self.drawer.submit(run, show, overtaken=show, stage="Simulating the model")
 
     def _plot(self, rollout: Rollout) -> None:
         axes = [menu.index for menu in self.axes] if len(rollout.labels) > len(self.axes) else None
@@ -130,11 +137,8 @@ class Stage(widgets.Box):
 
     def _write(self, model: Model | None, data: Dataset, rollout: Rollout) -> None:
         if model is None:
-            self.equations.value, self.key.value, self.outcome.value = (
-                '<p class="wb-waiting">No model yet.</p>',
-                "",
-                "",
-            )
+            self.equations.value = '<p class="wb-waiting">No model yet.</p>'
+            self.key.value = self.outcome.value = ""
             return
         known = data.truth is not None and set(model.names) == set(data.truth.equations.names)
         comparison = model.compare(data) if known else None

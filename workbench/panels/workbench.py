@@ -126,7 +126,7 @@ class Workbench(Panel):
             self.show(data if isinstance(data, Scene) else Scene(data))
         else:
             with self._rearranging():
-                self.reader.open(data, **options)
+                self.reader.load(data, **options)
                 self._set_controls(MEASURED, None, None)
 
     def show(self, scene: Scene, *, train: bool = False) -> None:
@@ -251,7 +251,7 @@ class Workbench(Panel):
             self._feed()
 
     def _take_drop(self, name: str, content: bytes) -> None:
-        self.reader.open(content, name=name)
+        self.reader.load(content, name=name)
         self.source.value = MEASURED
 
     def _take_result(self, panel: MethodPanel) -> None:

@@ -1,6 +1,7 @@
 """Records and models as curves: in state space, and against time."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ FEW = 200  # a record this short is drawn with a marker on each sample
 DENSE = 60  # cycles past which thinner lines keep the turns apart
 FORECAST_CYCLES = 20  # more than this in one plot run together
 TICKS = 4  # intervals on an axis of a scene, at most
+LABEL_ROOM = 27  # characters that fit along the height of a time plot
 MAX_ROWS = 6  # variables stacked in one time plot
 SECONDS_PER_CYCLE, SHORTEST_PLAY = 1.6, 8.0
 CAMERA = {"eye": {"x": 1.35, "y": -1.35, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.24}}
@@ -120,6 +122,12 @@ def _ticks(low: float, high: float) -> list[float]:
     return [step * k for k in range(math.ceil((low + inset) / step), math.floor((high - inset) / step) + 1)]
 
 
+def _folded(label: str, rows: int) -> str:
+    """A label in two short lines, to fit beside one of several stacked plots."""
+    lines = textwrap.wrap(label, max(6, LABEL_ROOM // rows), max_lines=2, placeholder="…")
+    return "<br>".join(map(plain, lines))
+
+
 def _heading(text: str, colour: str, x: float) -> dict[str, Any]:
     place = {"x": x, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "center", "yanchor": "bottom"}
     return {"text": f"<b>{text}</b>", "font": {"color": colour}, "showarrow": False, **place}
@@ -159,7 +167,7 @@ def _stacked(
         domain = [(count - k - 1) / count, (count - k - 0.1) / count]
         layout[f"yaxis{number}"] = {
             "domain": domain,
-            "title": {"text": plain(label)},
+            "title": {"text": _folded(label, count)},
             "range": span,
             "nticks": 4,
         }

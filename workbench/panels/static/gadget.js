@@ -13,9 +13,21 @@ async function reconnect(model) {
   }
 }
 
+// anywidget also drops the listener that applies `add_class` and `remove_class`.
+function followClasses({ model, el }) {
+  let applied = ["wb-hidden"]; // it may have been lifted while the script was loading
+  const apply = () => {
+    el.classList.remove(...applied);
+    el.classList.add(...(applied = model.get("_dom_classes")));
+  };
+  model.on("change:_dom_classes", apply);
+  apply();
+}
+
 export default {
   async render(context) {
     await reconnect(context.model);
+    followClasses(context);
     return render(context);
   },
 };

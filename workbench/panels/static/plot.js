@@ -50,6 +50,9 @@ function dress({ data, layout }, style, size) {
   const margin = { ...layout.template?.layout?.margin, ...layout.margin };
   for (const side of "lrtb") if (margin[side]) margin[side] *= zoom;
   layout.margin = margin;
+  for (const [key, axis] of Object.entries(layout)) {
+    if (/^[xy]axis\d*$/.test(key) && axis.title) axis.title.font = { size, ...axis.title.font };
+  }
   for (const trace of data) if (trace.line?.width) trace.line.width *= zoom;
   for (const name of sceneNames(layout)) {
     for (const axis of ["xaxis", "yaxis", "zaxis"]) {

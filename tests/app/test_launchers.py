@@ -1,0 +1,82 @@
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from workbench.app import cli, lab, server
+
+
+@pytest.fixture
+def served(monkeypatch):
+    """The service that the command asks for, which is not started."""
+    services = []
+    monkeypatch.delenv(server.TOKEN, raising=False)
+    monkeypatch.setattr(server, "serve", lambda service, browser: services.append(service))
+    return lambda *words: cli.main(words) or services[-1]
+
+
+def test_both_commands_listen_on_this_machine_only_by_default(served):
+    for service in (served(), served("--port", "9000", "--no-browser"), served("serve")):
+        voila = service.configuration()["Voila"]
+        assert voila["ip"] == "127.0.0.1" and not voila["tornado_settings"]["allow_remote_access"]
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.7"])
+def test_beyond_this_machine_there_is_always_a_token(served, monkeypatch, host):
+    monkeypatch.setenv(server.TOKEN, "")
+    first, second = (served("serve", "--host", host).configuration()["Voila"]["token"] for _ in range(2))
+    assert len(first) >= 20 and first != second
+
+
+def test_a_class_has_its_threads_capped(served):
+    assert served("serve").environment()["OMP_NUM_THREADS"] == "1"
+    assert served("serve", "--threads", "2").environment()["LOKY_MAX_CPU_COUNT"] == "2"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["absent.csv"], "absent.csv"),
+        (["--port", "70000"], "--port"),
+        (["serve", "--host", "here"], "--host"),
+    ],
+)
+def test_bad_input_is_one_message_and_status_2(served, capsys, words, message):
+    assert served(*words) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+def test_lab_never_overwrites_an_edited_notebook(tmp_path):
+    lab.copy_course(tmp_path)
+    edited = tmp_path / "01-first-fit.ipynb"
+    edited.write_text("mine")
+    lab.copy_course(tmp_path)
+    assert edited.read_text() == "mine"
+    assert len(list(tmp_path.iterdir())) == len(lab.course())
+
+
+def test_the_command_imports_nothing_heavy_before_it_runs():
+    heavy = "{'numba', 'scipy', 'pandas', 'plotly', 'voila', 'torch'}"
+    code = f"import sys, workbench.app.cli; assert not {heavy} & set(sys.modules), {heavy} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.slow
+def test_an_idle_dashboard_has_not_imported_what_it_does_not_use():
+    heavy = "{'torch', 'sympy', 'pandas'}"
+    code = "import sys; from workbench.app.dashboard import dashboard; dashboard().wait(); "
+    assert (
+        subprocess.run([sys.executable, "-c", f"{code}assert not {heavy} & set(sys.modules)"]).returncode == 0
+    )
+
+
+def test_the_older_websocket_protocol_bypasses_voilas_reader(monkeypatch):
+    from workbench.app import voila_server
+
+    monkeypatch.setattr(voila_server.VoilaKernelWebsocketHandler, "write_message", lambda *_: "voila")
+    monkeypatch.setattr(voila_server.KernelWebsocketHandler, "write_message", lambda *_: "plain")
+    for protocol, expected in ((None, "plain"), ("v1.kernel.websocket.jupyter.org", "voila")):
+        client = SimpleNamespace(selected_subprotocol=protocol)
+        assert voila_server.KernelSocket.write_message(client, b"", True) == expected

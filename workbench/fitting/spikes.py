@@ -11,7 +11,7 @@ import numpy as np
 
 from workbench.arrays import Bools, Floats
 from workbench.data.dataset import Dataset
-from workbench.fitting.noise import SD_PER_MEDIAN
+from workbench.fitting.noise import SD_PER_MEDIAN, correlation_lag
 
 ORDER = 4  # of the penalised difference: cubics pass freely, so peaks keep their height
 NEIGHBOURHOOD = 7  # its median survives three spikes in a row
@@ -48,28 +48,19 @@ def _mend_run(t: Floats, x: Floats, replaced: Bools) -> None:
     signals = np.ascontiguousarray((x - x[len(x) // 2]).T)
     origin = x[len(x) // 2].copy()
     medians = [median_filter(signal, NEIGHBOURHOOD, mode="mirror") for signal in signals]
-    moving = [column for column, median in enumerate(medians) if median.std() > 0]
-    lag = min((_lag_to_change(medians[column]) for column in moving), default=LONGEST_LAG)
+    lag = min(correlation_lag(Dataset(t, np.transpose(medians))), LONGEST_LAG)
     stiffness = max((lag / LAGS_PER_REACH) ** (2 * ORDER), 1e-3)
     sizes = [median.std() for median in medians]
     for start in range(0, len(t), BLOCK):
         block = slice(max(start - MARGIN, 0), start + BLOCK + MARGIN)
         inner = slice(start - block.start, start - block.start + BLOCK)
         penalty = stiffness * _roughness_band(np.array(t[block]))
-        for column in moving:
+        for column in np.flatnonzero(sizes):
             signal, median = signals[column, block] / sizes[column], medians[column][block] / sizes[column]
             curve, spikes = _find_spikes(t[block], signal, median, penalty, stiffness)
             rows = np.flatnonzero(spikes[inner])
             x[start + rows, column] = origin[column] + sizes[column] * curve[inner][rows]
             replaced[start + rows, column] = True
-
-
-def _lag_to_change(signal: Floats) -> int:
-    """The lag at which the autocorrelation is half of that at lag 1, which white noise does not raise."""
-    centred = signal - signal.mean()
-    first = centred[1:] @ centred[:-1]
-    lags = range(2, min(LONGEST_LAG, len(signal)))
-    return next((lag for lag in lags if centred[lag:] @ centred[:-lag] < first / 2), LONGEST_LAG)
 
 
 def _kinks(signal: Floats, penalty: Floats) -> Floats:

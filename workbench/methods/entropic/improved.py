@@ -27,7 +27,7 @@ LONGEST_FORWARD = 30  # terms: an equation that needs more is not sparse
 
 @dataclass
 class ImprovedSearch(ClassicSearch):
-    """`constant` is that term's place, if it is to be judged. `trust_residual` is off for crude derivatives."""
+    """`constant` is that term's place, if it is to be judged. Crude derivatives turn `trust_residual` off."""
 
     constant: int | None = None
     trust_residual: bool = True

@@ -28,7 +28,8 @@ MAX_SHUFFLES = 10_000
 MAX_POINTS = 1_000_000
 FEWEST_ROWS = 30  # with fewer, the shuffle test's tolerance exceeds what most true terms add
 SPARE_ROWS = 10  # beyond the number of terms or of neighbours
-FLOOR = 1e-3  # of a derivative's sd: a smaller residual is numerical error, which false terms can fit
+LOWEST_FLOOR = 1e-6  # of a derivative's sd: even given derivatives are seldom written with more digits
+CRUDE = 1e-3  # a scheme's error above which a fall in the residual may only be terms fitting that error
 
 
 @dataclass(frozen=True)
@@ -191,7 +192,7 @@ class EntropicRegression:
         scores = []
         for y, allowed in zip(rows.targets.T, rows.candidates.allowed, strict=True):
             progress(Update("Weighing the rows", 0.1))
-            floor = _floor(y, max(FLOOR, rows.accuracy))
+            floor = _floor(y, max(LOWEST_FLOOR, rows.accuracy))
             projections = Projections(robust_regression(rows.theta, y, _places(allowed), floor), 0, floor)
             scores.append(Scores(projections, theta, y[sample] + floor * gaussian, estimator, self.seed))
         if self.estimator == "neighbours":
@@ -225,7 +226,7 @@ class EntropicRegression:
         if self.mode == "classic":
             return ClassicSearch(*problem)
         constant = next((k for k in allowed - kept if not candidates.terms[k].symbols), None)
-        return ImprovedSearch(*problem, constant=constant, trust_residual=work.rows.accuracy <= FLOOR)
+        return ImprovedSearch(*problem, constant=constant, trust_residual=work.rows.accuracy <= CRUDE)
 
     def _coefficients(self, work: "Work", equation: int, terms: Terms) -> Floats:
         projections = work.scores[equation].projections

@@ -27,7 +27,7 @@ def test_equations_and_verdict(file, capsys):
 
 
 def test_json_with_columns_method_and_library(file, capsys):
-    words = "--time t --states q p --names b a --stop 9"
+    words = "--time t --states q,p --names b a --stop 9"
     words += " --threshold 0.05 --set derivative=weak --degree 1 --without 1"
     assert main(["fit", file, "--json", *words.split(), "--library", 'fixed={"a": {"b": 2}}']) == 0
     printed = json.loads(capsys.readouterr().out)

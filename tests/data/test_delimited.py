@@ -141,6 +141,10 @@ def test_no_time_column():
     assert_array_equal(read(text, step=0.25).t, T)
 
 
+def test_with_no_clock_a_blank_row_is_pointed_out():
+    assert said(read("a,b\n1,5\n3,4\n,\n2,6\n4,1\n3,3"), "before row 5", "missing sample")
+
+
 def test_a_falling_temperature_is_not_time():
     data = read("T,P\n" + "".join(f"{20 + 60 * np.exp(-t)},{np.sin(t)}\n" for t in T))
     assert data.names == ("T", "P") and data.x[0, 0] == 80

@@ -2,20 +2,23 @@ import io
 import json
 import os
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
+from tests.storage.make_samples import behaviour
 from workbench.storage.evidence_figures import evidence_figures
 from workbench.storage.exports import EXPORTS
 from workbench.storage.saving import saved_bytes
 from workbench.storage.settings import METHODS, method_class, method_from_json, method_to_json
 from workbench.studies.scene import Scene, Simulation
 
+SAMPLES = Path(__file__).parent / "samples"
 SPIRAL = Simulation(
     {"x": "-0.1*x + 2*y", "y": "-2*x - 0.1*y"}, start=[2, 0], samples=300, dt=0.05, noise=0.01
 )
@@ -87,6 +90,16 @@ def test_every_method_saves_reopens_and_exports(method, seen, tmp_path):
         assert export.make(again, again.data) == export.make(model, model.data)
     refits = [wb.discover(each.data, each.library, method, previous=each) for each in (again, model)]
     assert str(refits[0]) == str(refits[1])
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*.workbench")), ids=lambda path: path.stem)
+def test_what_was_saved_before_still_opens(path):
+    saved, expected = wb.reopen(path), json.loads(path.with_suffix(".json").read_text("utf-8"))
+    model = saved.model if isinstance(saved, wb.Workspace) else saved
+    found = behaviour(model)
+    assert found["words"] == expected["words"] and model.evidence is not None
+    assert_allclose(found["numbers"], expected["numbers"], rtol=1e-6, atol=1e-9)
+    assert all(figure.data for figure in evidence_figures(model).values())
 
 
 @pytest.mark.parametrize("name", METHODS)

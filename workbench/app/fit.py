@@ -1,6 +1,9 @@
 """`workbench fit FILE`: equations and a verdict in the terminal."""
 
 import argparse
+import atexit
+import gc
+import io
 import json
 import sys
 import textwrap
@@ -60,6 +63,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     outputs = {name: path for name in _OUTPUTS if (path := getattr(arguments, name))}
     _check_outputs(outputs, Path(arguments.file))
+
+    atexit.register(gc.freeze)  # Python's last sweep of numba's objects would add a third of a second
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every character of a note
+        sys.stdout.reconfigure(errors="backslashreplace")
 
     from workbench.app.terminal import terminal_progress
 

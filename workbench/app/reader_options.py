@@ -1,6 +1,7 @@
 """The options of `load` on the command line, shared by `workbench FILE` and `workbench fit`."""
 
 import argparse
+import re
 from typing import Any
 
 from workbench.data.options import DATE_ORDERS, SECONDS_IN, Choices, Format, option_names, respelled
@@ -48,6 +49,8 @@ def add_reader_options(parser: argparse.ArgumentParser) -> None:
 def reader_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `load` that were given."""
     given = vars(arguments) | {"run": arguments.run_column}  # `run` itself holds the command's function
+    for name in ("states", "inputs", "names", "variable"):  # x,y means x y, but "a, b" is one label
+        given[name] = given[name] and [part for word in given[name] for part in re.split(r",(?=\S)", word)]
     return {name: given[name] for name in _OPTIONS if given[name] is not None}
 
 

@@ -41,10 +41,17 @@ def arrange(table: Table, roles: Roles, choices: Choices, values: Floats, notes:
     if (lost := ~np.isfinite(t) | (run < 0)).any():
         notes.append(f"Left out {at_rows(table.rows[lost])}, with no time{' or no run' * bool(roles.run)}.")
         line = line.take(~lost)
+        if lost.all():
+            raise InputError("No row has both a time and a run. Choose other columns.")
     if (np.diff(line.run) < 0).any():
         line = line.take(np.argsort(line.run, kind="stable"))
     if roles.time:
         line = _in_order(line, notes)
+    elif 0 < (skips := np.diff(table.rows) > 1).sum() < len(skips) / 2:  # more are only double spacing
+        notes.append(
+            f"Nothing was read just before {at_rows(table.rows[1:][skips])}. "
+            "If a blank row there stands for a missing sample, write NaN in it, so that it keeps its time."
+        )
 
     step = choices.step or table.step
     if roles.time and (roles.counts or choices.step is None):

@@ -110,6 +110,10 @@ def _steps(column: Column) -> Floats:
     return np.diff(column.values[np.isfinite(column.values)])
 
 
+def _is_whole(column: Column) -> bool:
+    return np.array_equal(column.values, column.values.round(), equal_nan=True)
+
+
 def _one_way(column: Column, share: float = MOSTLY) -> bool:
     steps = _steps(column)
     moves = np.count_nonzero(steps)
@@ -138,18 +142,13 @@ def _names_runs(column: Column) -> bool:
     if not (column.named and is_run_label(column.key)):
         return False
     distinct = len(column.cells.unique()) if column.kind == "text" else len(np.unique(column.values))
-    whole = column.kind == "text" or not np.nansum(column.values % 1)
+    whole = column.kind == "text" or _is_whole(column)
     return whole and 1 < distinct <= len(column.values) / FEWEST_ROWS_A_RUN
 
 
 def _counts_rows(column: Column, *, first: bool) -> bool:
     called = _COUNTER.fullmatch(_words(column.key)) if column.named else first
-    if (
-        not called
-        or column.kind != "number"
-        or np.nansum(column.values % 1)
-        or not len(steps := _steps(column))
-    ):
+    if not called or column.kind != "number" or not _is_whole(column) or not len(steps := _steps(column)):
         return False
     if re.fullmatch(r"|Unnamed: \d+", str(column.label)):  # pandas' index, perhaps filtered or shuffled
         return bool(steps.all())

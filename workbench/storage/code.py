@@ -30,12 +30,13 @@ def python_code(model: Model) -> str:
     Names are identifiers and labels are written by `repr`, so no text of the user's can become code.
     """
     data = model.data
+    labels = dict(zip(data.names, data.labels, strict=True))
     lines = [
         f'"""Equations found by Attractor Workbench. Its verdict on them: {model.verdict}."""',
         "",
         "import numpy as np",
         "",
-        f"STATES = {data.labels + model.names[len(data.labels) :]!r}",
+        f"STATES = {tuple(labels.get(name, name) for name in model.names)!r}",
         *([f"INPUTS = {data.input_labels!r}"] if data.input_labels else []),
         "",
         "",

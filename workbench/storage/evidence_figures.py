@@ -5,8 +5,10 @@ import plotly.graph_objects as go
 from workbench.fitting.model import Model
 from workbench.fitting.path import PathEvidence
 from workbench.methods.automatic.evidence import AutomaticEvidence
+from workbench.methods.delay.evidence import DelayEvidence
 from workbench.methods.entropic.evidence import EntropicEvidence
 from workbench.plots.automatic import firmness_figure, size_figure
+from workbench.plots.delay import coefficient_figure, loss_figure
 from workbench.plots.entropic import search_figure
 from workbench.plots.threshold import path_figure
 
@@ -20,4 +22,6 @@ def evidence_figures(model: Model) -> dict[str, go.Figure]:
             return {f"The search for {name}′": search_figure(model, name) for name in steps if steps[name]}
         case AutomaticEvidence():
             return {"Error against size": size_figure(model), "How firm each term is": firmness_figure(model)}
+        case DelayEvidence():
+            return {"Training": loss_figure(model), "Coefficients": coefficient_figure(model)}
     return {}

@@ -50,7 +50,7 @@ def with_calendar(table: Table) -> Table:
 
 def _unpacked(column: Column) -> tuple[str, Column] | None:
     values = column.values
-    if not (values >= 10_000).all():
+    if not ((values >= 10_000) & np.isfinite(values)).all():
         return None
     for form, count in _PACKED.items():
         pairs = [values // 100**place % 100 for place in range(count - 2, -1, -1)]

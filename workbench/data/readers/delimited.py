@@ -2,7 +2,6 @@
 
 import csv
 import re
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -66,7 +65,10 @@ def read_delimited(content: bytes, options: Format) -> Table:
     delimiter = options.delimiter or _find_delimiter(samples, options.decimal)
 
     numbers = np.flatnonzero(~is_comment) + 1
-    grid = _split(lines.filter(~is_comment), numbers, delimiter).without_blanks()
+    quoted = np.searchsorted(numbers, text.count("\n", 0, text.rfind('"') + 1) + 1, "right") * ('"' in text)
+    grid = _split(
+        lines.filter(~is_comment) if is_comment.any() else lines, numbers, delimiter, int(quoted)
+    ).without_blanks()
     if grid.lies_sideways():
         return tabulate_whole(grid, options)
     rows = grid.top()
@@ -78,8 +80,7 @@ def read_delimited(content: bytes, options: Format) -> Table:
         top[k] = re.sub(r"^\s*([#%/]+ *|@.*)", "", top[k])  # Grace's @ lines never name columns
         above.append(Row(int(k) + 1, _cells(top[k], delimiter), is_comment=True))
     above = [_respaced(row, top, delimiter, width) for row in sorted(above) if any(row.cells)]
-    table = tabulate(above, body, options, aligned=delimiter != " ")
-    return _note_blank_rows(table) if len(table.columns) == 1 else table
+    return tabulate(above, body, options, aligned=delimiter != " ")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -128,10 +129,8 @@ def _commas_are_decimal(lines: list[str], typical: list[str], decimal: str | Non
     )
 
 
-def _split(lines: Any, numbers: Ints, delimiter: str) -> Grid:
-    """Python's csv module takes the lines up to the last quotation mark, and Arrow the rest, much faster."""
-    has_quote = np.flatnonzero(pc.match_substring(lines, '"').to_numpy(zero_copy_only=False))
-    quoted = has_quote[-1] + 1 if len(has_quote) else 0
+def _split(lines: Any, numbers: Ints, delimiter: str, quoted: int) -> Grid:
+    """The csv module takes the `quoted` lines, up to the last quotation mark. Arrow is much faster."""
     if delimiter == " ":
         lines = pc.replace_substring(pc.utf8_trim_whitespace(lines), "\t", " ")
     head = [f"{line}\n" for line in lines[:quoted].to_pylist()]
@@ -164,15 +163,3 @@ def _respaced(row: Row, lines: list[str], delimiter: str, width: int) -> Row:
             return row._replace(cells=cells)
     # Too many words for the columns: a title, unless nothing else names them.
     return row._replace(cells=[line]) if delimiter == " " and len(row.cells) > width else row
-
-
-def _note_blank_rows(table: Table) -> Table:
-    """In a single column, a blank row may be a missing sample, whose loss would shift the clock."""
-    steps = np.diff(table.rows)
-    if not 0 < np.count_nonzero(steps > 1) < len(steps) / 2:
-        return table
-    note = (
-        f"Skipped blank or comment rows among the data, first after row {table.rows[(steps > 1).argmax()]}. "
-        "If they stand for missing samples, write NaN in them."
-    )
-    return replace(table, notes=(*table.notes, note))

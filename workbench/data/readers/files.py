@@ -45,7 +45,7 @@ def _read_source(source: Any, options: Format) -> Table:
     if isinstance(source, np.ndarray | dict | list):
         return read_variables(source, options)
     content = read_bytes(source)
-    if not content.strip():
+    if not content or content.isspace():
         raise InputError("It is empty.")
     try:
         return _read_content(

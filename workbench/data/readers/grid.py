@@ -42,13 +42,10 @@ class Grid:
     def where(self, kept: Bools) -> "Grid":
         return Grid(self.cells, self.starts[kept], self.lengths[kept], self.numbers[kept])
 
-    def count(self, flags: Bools) -> Ints:
-        """How many cells of each row are flagged."""
-        before = np.concatenate([[0], np.cumsum(flags)])
-        return before[self.starts + self.lengths] - before[self.starts]
-
     def without_blanks(self) -> "Grid":
-        return self.where(self.count(pc.binary_length(self.cells).to_numpy() > 0) > 0)
+        rows = self.where(self.lengths > 0)
+        filled = pc.binary_length(self.cells).to_numpy() > 0
+        return rows.where(np.logical_or.reduceat(filled, rows.starts)) if len(filled) else rows
 
     def row(self, index: int) -> Row:
         start = self.starts[index]

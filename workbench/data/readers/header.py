@@ -52,7 +52,7 @@ def body_start(rows: list[Row], header: int | None) -> int:
         unmeasured = (
             not values and kinds and all(cells[k].lower() in ("nan", "na") for k in columns[: len(kinds)])
         )
-        wide_enough = len(cells) > 1 or width == 1
+        wide_enough = len(cells) > width / 2
         return bool(
             unmeasured or (values and wide_enough and kinds[0] != "text" and values >= kinds.count("text"))
         )

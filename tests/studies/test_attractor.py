@@ -84,3 +84,10 @@ def test_a_second_order_model_is_compared_in_what_was_measured():
 def test_arguments_in_the_wrong_order(lorenz):
     with pytest.raises(wb.InputError, match="takes a model"):
         compare_attractors(lorenz, model_of(lorenz, "lorenz"))
+
+
+def test_a_long_record_is_cut_to_a_long_run():
+    data = wb.simulate("lorenz", samples=300_000, noise=0.01)
+    comparison = compare_attractors(model_of(data, "lorenz"))
+    assert comparison.same
+    assert len(comparison.reference.stretches[0]) == 100_000

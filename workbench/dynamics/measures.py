@@ -66,6 +66,9 @@ def histogram(y: Floats, edges: Floats) -> Floats:
 
 def cycles(x: Floats) -> float:
     """Roughly how often a series, or the liveliest column of a table, swings to and fro."""
-    values = np.ma.masked_invalid(x.reshape(len(x), -1))
-    scores = np.ma.filled((values - values.mean(axis=0)) / values.std(axis=0), 0.0)
-    return max(np.count_nonzero(np.diff(z[np.abs(z) > SWING] > 0)) for z in scores.T) / 2
+    counts = [0]
+    for column in x.reshape(len(x), -1).T:
+        if len(y := column[np.isfinite(column)]):
+            offsets = y - y.mean()
+            counts.append(int(np.count_nonzero(np.diff(offsets[np.abs(offsets) > SWING * y.std()] > 0))))
+    return max(counts) / 2

@@ -71,7 +71,9 @@ class AttractorPanel(Panel):
             return
 
         def work(progress: Progress) -> AttractorComparison:
-            return compare_attractors(model, data, progress=progress)
+            comparison = compare_attractors(model, data, progress=progress)
+            comparison.summary, comparison.marks()  # noqa: B018  (cached, so that drawing holds nothing up)
+            return comparison
 
         self.worker.submit(work, self._take, stage="Following the model")
 

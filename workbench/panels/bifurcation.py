@@ -18,6 +18,8 @@ from workbench.plots.theme import blank
 from workbench.progress import Progress
 from workbench.studies.bifurcation import VALUES, Bifurcation, bifurcation, usual_range
 
+FIRST_COLUMNS = 12  # enough to show the outline
+
 
 class BifurcationPanel(Panel):
     """How the attractor changes with one parameter. `result` holds the diagram.
@@ -92,7 +94,7 @@ class BifurcationPanel(Panel):
             fixed: dict[str, Any] = {"parameters": values, "start": simulation.start, "dt": simulation.dt}
             return bifurcation(simulation.system, name, grid, progress=progress, **fixed)
 
-        return self.worker.submit(work, self._take, preview=self._take, stage=f"Varying {name}")
+        return self.worker.submit(work, self._take, preview=self._preview, stage=f"Varying {name}")
 
     def _values(self) -> dict[str, float]:
         simulation = self.simulator.simulation
@@ -125,6 +127,12 @@ class BifurcationPanel(Panel):
         self._asked = self.latest = None
         self.worker.cancel(sentence)
         self.diagram.figure = self.portrait.figure = blank("")
+
+    def _preview(self, diagram: Bifurcation) -> None:
+        """Thousands of dots are slow to draw, so wait until there are twice as many columns."""
+        drawn = 0 if self.latest is None else np.isfinite(self.latest.exponents).sum()
+        if np.isfinite(diagram.exponents).sum() >= 2 * max(drawn, FIRST_COLUMNS / 2):
+            self._take(diagram)
 
     def _take(self, diagram: Bifurcation) -> None:
         self.latest = diagram

@@ -14,6 +14,7 @@ from workbench.dynamics import measures
 from workbench.dynamics.lyapunov import STANDARD_ERRORS
 from workbench.errors import InputError, check_choice
 from workbench.fitting.model import Model
+from workbench.methods.delay import DelayModel
 from workbench.progress import Progress, Update, silent
 from workbench.studies.orbits import SAMPLES_PER_CYCLE, Orbit, Sampling
 from workbench.studies.tables import Table
@@ -23,6 +24,7 @@ PROMINENCE = 0.1  # standard deviations by which a peak must stand out,
 PROMINENCE_IN_NOISE = 3.0  # and in those of the noise before smoothing
 DELAY = 1 / 6  # of a cycle, between the copies that stand in for variables with no sensor
 BLOCKS = 8  # stretches whose scatter gives a statistic's sampling error
+FEWEST_PEAKS = 3  # whose heights have a spread
 BINS = 40
 MOTIONS = {
     "chaotic": "chaotic",
@@ -129,7 +131,15 @@ class AttractorComparison:
 
     def marks(self, variable: str | None = None) -> tuple[Marks, Marks]:
         """The marks of the reference and of the model, cut at one level and binned alike."""
-        column, orbits = self._column(variable), (self.reference, self.recovered)
+        if (column := self._column(variable)) not in self._marks:
+            self._marks[column] = self._mark(column)
+        return self._marks[column]
+
+    @cached_property
+    def _marks(self) -> dict[int, tuple[Marks, Marks]]:
+        return {}
+
+    def _mark(self, column: int) -> tuple[Marks, Marks]:
         y = np.concatenate(self.reference.stretches)[:, column]
         pad = CLOSE * (np.ptp(y) or 1.0)
         edges = np.linspace(y.min() - pad, y.max() + pad, 1 + min(BINS, math.isqrt(2 * len(y))))
@@ -147,7 +157,7 @@ class AttractorComparison:
             section = np.concatenate(cuts)[:, others]
             return Marks(section, self._returns(orbit, column), frequencies, power, edges, shares)
 
-        return marks_of(orbits[0]), marks_of(orbits[1])
+        return marks_of(self.reference), marks_of(self.recovered)
 
     def section_labels(self, variable: str | None = None) -> tuple[str, str]:
         """What the two columns of a section hold."""
@@ -226,10 +236,9 @@ class AttractorComparison:
 
         def statistics(part: Floats) -> list[float]:
             peaks = measures.peak_rows(part, self._prominence(column))
-            timing = (
-                [np.diff(peaks).mean() * orbit.dt, part[peaks].std()] if len(peaks) > 1 else [math.nan] * 2
-            )
-            return [part.mean(), part.std(), *timing]
+            interval = np.diff(peaks).mean() * orbit.dt if len(peaks) > 1 else math.nan
+            scatter = part[peaks].std() if len(peaks) >= FEWEST_PEAKS else math.nan
+            return [part.mean(), part.std(), interval, scatter]
 
         blocks = np.ma.masked_invalid([statistics(part) for part in np.array_split(y, min(BLOCKS, len(y)))])
         return np.array(statistics(y)), np.ma.filled(blocks.std(axis=0), 0.0) / math.sqrt(BLOCKS - 1)
@@ -249,21 +258,22 @@ def compare_attractors(
         raise InputError("compare_attractors takes a model, as wb.discover returns, and then its Dataset.")
     progress(Update("Reading the record", 0.0))
     states = model.encode(model.data)
-    names = tuple(name for name in model.names if name in model.data.names)
-    sampling = Sampling.of(model.data.select(*names) if names else states.select(model.names[0]))
+    sampling = Sampling.of(model.measured(model.data) if isinstance(model, DelayModel) else model.data)
     names, truth = sampling.record.names, None if data is None else data.truth
     known = truth is not None and set(names) <= set(truth.equations.names)
 
     progress(Update("Following the true system" if known else "Reading the record", 0.1))
     if truth is not None and known:
         clean = Dataset(truth.t, truth.x, truth.equations.names)
-        reference = sampling.simulated(truth.equations, clean, names, sampling.period / SAMPLES_PER_CYCLE)
+        reference = sampling.simulated(
+            truth.equations, clean, sampling.period / SAMPLES_PER_CYCLE, exact=True
+        )
     else:
         reference = sampling.measured()
     progress(Update("Following the model", 0.55))
     # A delay model or one of second order knows its own states best; otherwise the smoothed record does.
     starts = sampling.record if names == model.names else states
-    recovered = sampling.simulated(model.equations, starts, names, reference.dt)
+    recovered = sampling.simulated(model.equations, starts, reference.dt)
 
     notes = []
     if not known:

@@ -18,7 +18,7 @@ from workbench.progress import Progress, Update, silent
 from workbench.studies.orbits import ESCAPE, STEPS_PER_CYCLE, Sampling
 
 VALUES, MOST_VALUES = 201, 10_000
-CYCLES, KEPT = 200, 0.3  # near a period doubling the transient is long, so only the last share is drawn
+CYCLES, KEPT = 150, 0.4  # near a period doubling the transient is long, so only the last share is drawn
 SAMPLES_PER_CYCLE = 60
 AT_REST = 1e-4  # of a variable's usual spread: a smaller swing is a fixed point
 COARSEST = 16  # every 16th value comes first, then those between, so that the picture forms at once

@@ -151,8 +151,8 @@ def compare_methods(
 
 def against_truth(model: Model, data: Dataset) -> Comparison | None:
     """The model's terms against the true ones, if those are known in the same variables."""
-    known = data.truth is not None and set(model.names) == set(data.truth.equations.names) == set(data.names)
-    return model.compare(data) if known and set(model.names) <= set(model.data.names) else None
+    known = data.truth is not None and set(model.names) == set(data.truth.equations.names)
+    return model.compare(data) if known else None
 
 
 def as_sentence(error: BaseException) -> str:

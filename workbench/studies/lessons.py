@@ -256,6 +256,8 @@ _ONE_SENSOR = Simulation(observe=("x",))
 # With no loss on the dynamics, joint training leaves the equations to a regression at its end.
 NOTES_AUTOENCODER = DelayAutoencoder(
     "joint",
+    dimension=3,
+    degree=2,
     window=60,
     step=1,
     modes=None,

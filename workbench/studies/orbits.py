@@ -1,22 +1,24 @@
 """Long, evenly sampled paths of a model, and of what it is held against: the truth, or else the data."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
 from workbench.dynamics.equations import Equations
+from workbench.dynamics.integrator import STEPS_PER_SAMPLE
 from workbench.dynamics.lyapunov import BLOCKS, Lyapunov, largest_lyapunov
 from workbench.dynamics.measures import cycles
 from workbench.fitting.derivatives import smoothed, smoothing_width
 from workbench.fitting.noise import noise_level
 from workbench.fitting.record import prepare
 from workbench.fitting.spikes import remove_spikes
+from workbench.fitting.windows import Windows, fit_starts
 
 CYCLES = 1_000  # of a long run: they fill in a return map
-EXPONENT_CYCLES = 8_000  # Rössler's exponent converges slowly, and needs these for its second figure
+EXPONENT_RUNS = (2, 8)  # in long runs: Lorenz's exponent is precise after the first, Rössler's only later
+PRECISE = 0.01  # a standard error, as a share of the exponent
 SAMPLES_PER_CYCLE = 100
 STEPS_PER_CYCLE = 600  # ten times what Lorenz takes: a wild model must not hold up the screen
 TOLERANCE = 1e-7
@@ -79,38 +81,62 @@ class Sampling:
         for run in sorted(record.runs, key=lambda rows: rows.start - rows.stop):
             t = record.t[run]
             clock = t[0] + dt * np.arange(min(room, int(np.ptp(t) / dt + 0.5) + 1))
-            stretches.append(np.column_stack([np.interp(clock, t, y) for y in record.x[run].T]))
+            stretches.append(_resampled(clock, t, record.x[run]))
             if (room := room - len(clock)) <= 0:
                 break
         return Orbit(tuple(stretches), dt)
 
-    def simulated(self, equations: Equations, states: Dataset, names: tuple[str, ...], dt: float) -> Orbit:
-        """Run equations from the first row of `states`, and keep the variables in `names`."""
+    def simulated(self, equations: Equations, states: Dataset, dt: float, *, exact: bool = False) -> Orbit:
+        """Run equations from the first row of `states`, and keep the record's variables.
+
+        A transient's statistics hang on its start, so one that is not `exact` is first fitted to the record.
+        """
         run = longest(states)
-        t, x, u = states.t[run], states.x[run], states.u[run] if equations.input_names else None
-        first = int(np.argmax(np.isfinite(x).all(axis=1)))
-        t, start, u = t[first:], x[first], None if u is None else u[first:]
+        rows = slice(run.start + int(np.isfinite(states.x[run]).all(axis=1).argmax()), run.stop)
+        t, x, u = states.t[rows], states.x[rows], states.u[rows] if equations.input_names else None
+        columns = [equations.names.index(name) for name in self.record.names]
+        start = x[0] if exact or self.steady else self._fitted_start(equations, columns, t[0], x[0])
         span = CYCLES * self.period if self.steady else min(float(np.ptp(t)), CYCLES * self.period)
         clock = t[0] + dt * np.arange(int(span / dt + 0.5) + 1)
         bound, budget = ESCAPE * float(np.nanmax(np.abs(x))), CYCLES * STEPS_PER_CYCLE
-        scale = np.nanstd(x, axis=0)
-        limits: dict[str, Any] = {"bound": bound, "max_steps": budget + 10 * len(t) * (u is not None)}
-        if u is None:
-            path = equations.simulate(start, clock, tolerance=TOLERANCE, **limits)
-            values = path.x
-        else:
-            path = equations.simulate(start, t, u, tolerance=TOLERANCE, **limits)
-            clock = clock[clock <= path.t[-1] + dt / 2]
-            values = np.column_stack([np.interp(clock, path.t, y) for y in path.x.T])
-        orbit = Orbit((values[:, [equations.names.index(name) for name in names]],), dt, None, path.reason)
+        if u is not None:
+            budget += STEPS_PER_SAMPLE * len(t)
+        times = clock if u is None else t
+        path = equations.simulate(start, times, u, tolerance=TOLERANCE, bound=bound, max_steps=budget)
+        clock = clock[clock <= path.t[-1] + dt / 2]
+        orbit = Orbit((_resampled(clock, path.t, path.x[:, columns]),), dt, None, path.reason)
         if not path.completed or (u is not None and len(t) < 2 * BLOCKS):
             return orbit
-        if u is None:
-            t = t[0] + self.period * np.linspace(0, EXPONENT_CYCLES, 10 * BLOCKS + 1)
-            limits["max_steps"] = EXPONENT_CYCLES * STEPS_PER_CYCLE
-        lyapunov = largest_lyapunov(equations, start, t, u, scale=np.where(scale > 0, scale, 1.0), **limits)
-        return replace(orbit, lyapunov=lyapunov, reason=lyapunov.run.reason if self.steady else "")
+
+        spread = np.nanstd(x, axis=0)
+        scale = np.where(spread > 0, spread, 1.0)
+        for multiple in EXPONENT_RUNS:
+            times = (
+                t[0] + self.period * np.linspace(0, multiple * CYCLES, 10 * BLOCKS + 1) if u is None else t
+            )
+            found = largest_lyapunov(
+                equations, start, times, u, scale=scale, bound=bound, max_steps=multiple * budget
+            )
+            if u is not None or found.motion != "chaotic" or found.error < PRECISE * found.exponent:
+                break
+        return replace(orbit, lyapunov=found, reason=found.run.reason if self.steady else "")
+
+    def _fitted_start(self, equations: Equations, columns: list[int], time: float, guess: Floats) -> Floats:
+        record, first = self.record, longest(self.record).start
+        if record.t[first] != time:
+            return guess
+        spread = record.x.std(axis=0)
+        weights, step = np.where(spread > 0, spread, 1.0) ** -2, self.period / SAMPLES_PER_CYCLE
+        window = Windows.of(record, columns, weights, step).at(
+            [first], [round(self.period / record.step) + 1]
+        )
+        fit = fit_starts(equations, window, guess[None])
+        return fit.starts[0] if np.isfinite(fit.squares[0]) else guess
 
 
 def longest(data: Dataset) -> slice:
     return max(data.runs, key=lambda run: run.stop - run.start)
+
+
+def _resampled(clock: Floats, t: Floats, x: Floats) -> Floats:
+    return np.column_stack([np.interp(clock, t, column) for column in x.T])

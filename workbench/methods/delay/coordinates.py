@@ -13,6 +13,9 @@ from workbench.methods.delay.basis import Basis
 STARTS, STEPS = 64, 24
 FIRST_SOFTNESS = (0.02, 0.7)  # a soft start finds the broad minimum, sharp ones the others
 LAST_SOFTNESS = 2e-3
+NEAR = (
+    16  # starts that are exact respellings of sparse equations, whose minima are too narrow to hit by chance
+)
 FORBIDDEN = 5.0  # a term that the library rules out costs as much as this many others
 
 
@@ -37,13 +40,12 @@ def sparsest(
         0.5, 2, (STARTS, 1, len(unit))
     )
     changes = changes @ basis.whitening(states)
-    # A third of the starts lie one or two shears from the present coordinates, where ties are.
-    near = rng.normal(size=(STARTS // 3, len(basis.shears))) * (
-        rng.random((STARTS // 3, len(basis.shears))) < 0.3
-    )
-    spread = np.diag(np.append(1 / states.std(axis=0), 1.0))
-    changes[: len(near)] = np.linalg.inv(spread) @ (unit + 2 * np.tensordot(near, basis.shears, 1)) @ spread
     first = np.exp(rng.uniform(*np.log(FIRST_SOFTNESS), (STARTS, 1, 1)))
+    if not coefficients.all():
+        near = _cancelling(
+            basis, coefficients, moments, _cancelling(basis, coefficients, moments, unit[None])
+        )
+        changes[: len(near)], first[: len(near)] = near, LAST_SOFTNESS
     covariance, price = np.cov(states.T), np.where(allowed, 1.0, FORBIDDEN)
 
     for step in range(STEPS + 1):
@@ -66,3 +68,18 @@ def sparsest(
     shares = np.abs(changed * scale)
     order = np.argsort((price * np.log1p(shares / 0.02)).sum(axis=(1, 2)))
     return changes[order], shares[order]
+
+
+def _cancelling(basis: Basis, coefficients: Floats, moments: Floats, changes: Floats) -> Floats:
+    """The changes that leave the fewest terms, of these and of each followed by a shear that cancels a term."""
+    changed = basis.changed(coefficients, changes)[:, None]
+    slopes = basis.sheared(changed[:, 0])
+    possible = (np.abs(changed) > 1e-7) & (np.abs(changed) < 100 * np.abs(slopes))
+    parent, shear, _, _ = np.nonzero(possible)
+    amounts = -np.broadcast_to(changed, slopes.shape)[possible] / slopes[possible]
+    shears = np.eye(basis.dimension + 1) + amounts[:, None, None] * basis.shears[shear]
+    changes = np.concatenate([changes, shears @ changes[parent]])
+    substitution, tables = basis.substitution(changes), basis.changed(coefficients, changes)
+    present = np.abs(tables * sizes(tables, substitution @ moments @ substitution.mT)) > 2 * LAST_SOFTNESS
+    distinct = np.unique(present.reshape(len(present), -1), axis=0, return_index=True)[1]
+    return changes[distinct[np.argsort(present[distinct].sum(axis=(1, 2)), kind="stable")[:NEAR]]]

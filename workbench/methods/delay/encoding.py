@@ -8,7 +8,7 @@ from workbench.dynamics.equations import Equations
 from workbench.fitting.windows import Fit, Windows, fit_starts
 from workbench.methods.delay.evidence import DelayEvidence
 from workbench.methods.delay.hankel import hankel
-from workbench.methods.delay.locating import LOST, locate
+from workbench.methods.delay.locating import LOST, locate_well
 from workbench.methods.delay.signal import LONGEST_STEP, Signal
 
 CHUNK = 20_000  # windows through the encoder at a time
@@ -36,7 +36,7 @@ def fitted_windows(
         whole = np.isin(firsts, signal.firsts(evidence.embedding.window))
         guess = np.full((len(firsts), len(latent.scale)), np.nan)
         guess[whole] = by_network(evidence, signal, firsts[whole])
-    return locate(equations, windows, latent.landmarks * latent.scale + latent.shift, guess)
+    return locate_well(equations, windows, latent.landmarks * latent.scale + latent.shift, guess)
 
 
 def by_fitting(

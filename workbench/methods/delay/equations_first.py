@@ -1,271 +1,100 @@
 """Train the equations on free latent states, and the networks afterwards.
 
-1. Search for dense equations whose first states follow the signal over short windows (`search.py`).
+1. Search for dense equations whose first states follow the signal over short windows (`ladder.py`).
 2. Change the hidden coordinates and prune, until no shorter form is found (`pruning.py`).
-3. Run the finalists freely, and polish the best on the whole signal.
+3. Polish the finalists and run them freely. The first that behaves like the signal wins.
 4. Teach the encoder and decoder the states that the polish found.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from workbench.arrays import Floats
+from workbench.arrays import Bools, Floats
 from workbench.errors import InputError
-from workbench.fitting.windows import Fit, fit_starts, refine
+from workbench.fitting.windows import Fit, fit_starts, linearise, refine
 from workbench.methods.delay.basis import apply
 from workbench.methods.delay.evidence import Latent
 from workbench.methods.delay.frame import Frame
-from workbench.methods.delay.free_run import run_freely
+from workbench.methods.delay.free_run import ESCAPES, run_freely
 from workbench.methods.delay.hankel import MOST_WINDOWS
-from workbench.methods.delay.locating import LOST, Lost, error, locate, visited
-from workbench.methods.delay.pruning import Pruner
-from workbench.methods.delay.search import AT_FLOOR, CHECK_SPAN, Search, same_states
+from workbench.methods.delay.ladder import LARGER_MODEL, SEARCHED, Ladder
+from workbench.methods.delay.locating import LOST, Lost, error, locate_well, visited
+from workbench.methods.delay.monitor import Monitor
+from workbench.methods.delay.search import CHECK_SPAN, same_states
 from workbench.methods.delay.session import Session
 from workbench.methods.delay.signal import LONGEST_STEP, PRECISION, spaced
 from workbench.methods.delay.units import readable_scale, reading_order
 
-ATTEMPTS = {2: 6, 3: 120, 4: 24}  # by dimension: a plane has few minima, and four states cost the most
-CUBIC_ATTEMPTS = {2: 8, 3: 16, 4: 8}
-MORE_ATTEMPTS = 8  # after the noise floor is reached: another solution may have a shorter form
-PROJECTIONS = 24  # attempts that start from the states of a fit with one more dimension
 SOLUTIONS = 3  # dense solutions that are each shortened
-SLACK, SLACK_ABOVE_FLOOR = 0.04, 0.12  # the share by which pruning may raise the error
-LARGER_MODEL = 2.0  # times by which a larger library must lower the error to be preferred
-POLISH_WINDOWS = 400
-SEARCHED, SHORTENED, POLISHED = 0.5, 0.75, 0.8  # shares of the progress bar
+FINALISTS = 4  # of each size of model
+POLISH_WINDOWS = 320
+NEIGHBOURS = 40  # near-equal fits that are run freely when the best fit's run is unlike the signal
+NEAR_EQUAL = 0.1  # the most that one of them may add to the error, as a share
+SHORTENED, POLISHED = 0.72, 0.8  # shares of the progress bar
+CHOSEN_BY_RUN = (
+    "The best fit to the windows did not behave like the signal when run freely. These coefficients, "
+    "which fit almost as well, were chosen because they do, so that likeness is no independent test."
+)
 
 
-@dataclass(frozen=True, eq=False)
-class _Finalist:
-    frame: Frame
-    fit: Fit
-
-
-class EquationsFirst:
-    """One session's work. Each fit that is better or shorter than the last is reported as a preview."""
-
-    def __init__(self, session: Session) -> None:
-        self.session, self.signal = session, session.signal
-        self._stage, self._fraction, self._steps = "", 0.0, session.last_step
-        self._shown = (np.inf, np.inf)
-
-    def train(self) -> tuple[Frame, Latent]:
-        searches = self._search()
-        finalists = [
-            _Finalist(frame, fit) for frame, search in searches for fit in self._shorten(frame, search)
-        ]
-        self._begin("Running the models freely", SHORTENED)
-        for finalist in sorted(finalists, key=self._faults):
+def train_equations_first(session: Session) -> tuple[Frame, Latent]:
+    monitor = Monitor(session)
+    ladder, faulty = Ladder(monitor), []
+    for frame in ladder.climb():
+        for short in _shorten(ladder, frame)[:FINALISTS]:
             with suppress(Lost):
-                return self._finish(finalist.frame, finalist.fit)
+                fit, scale = _polish(monitor, frame, short)
+                if not (faults := _faults(monitor, frame, fit)):
+                    return frame, _teach(monitor, frame, fit, scale)
+                faulty.append((faults, frame, fit, scale))
+    if not faulty:
         raise InputError(
             "No equations were found that follow the signal even briefly. "
             "Check that it is smooth and sampled many times in each oscillation."
         )
+    _, frame, fit, scale = min(faulty, key=lambda entry: entry[0])
+    if not ladder.searches[frame].solved:
+        for neighbour in _neighbours(frame, fit, session.rng):
+            if not _faults(monitor, frame, neighbour):
+                session.notes, fit = (CHOSEN_BY_RUN, *session.notes), neighbour
+                break
+    return frame, _teach(monitor, frame, fit, scale)
 
-    def _search(self) -> list[tuple[Frame, Search]]:
-        """The searches worth shortening, best first: the one that reached the noise, or else the best two."""
-        frames, earlier = self.session.frames, self.session.earlier
-        resumed = self.session.frame_of(earlier.latent) if earlier else None
-        windows, done = self.signal.windows(), 0
-        searches = {f: Search(f.centred, self.signal, windows, self.session.rng, self._tick) for f in frames}
-        total = sum(map(self._budget, frames))
-        if earlier and resumed:
-            self._begin("Resuming", 0.0)
-            self._resume(resumed, searches[resumed], earlier.latent.coefficients, earlier.latent.landmarks)
-        for frame, search in searches.items():
-            if resumed and frame is not resumed and searches[resumed].solved:
-                continue
-            budget = self._budget(frame)
-            for attempt in range(budget):
-                self._attempt(frame, search, SEARCHED * np.sqrt((done + attempt) / total))
-                if search.solved:
-                    break
-            done += budget
-            if search.found and not search.solved and frame.basis.dimension > 2:
-                self._rescue(frame, search)
-            for smaller, below in searches.items():
-                if search.found and (smaller.basis.dimension, smaller.degree) == (3, frame.degree) != (
-                    frame.basis.dimension,
-                    frame.degree,
-                ):
-                    if frame.basis.dimension == 4 and LARGER_MODEL * search.error < below.error:
-                        self._project(search, smaller, below)
-                        if below.solved:
-                            frame, search = smaller, below
-            if search.solved:
-                for _ in range(MORE_ATTEMPTS * (frame.basis.dimension > frame.basis.measured)):
-                    self._attempt(frame, search, self._fraction)
-                return [(frame, search)]
-        scored = [
-            (s.error * LARGER_MODEL**place, f, s) for place, (f, s) in enumerate(searches.items()) if s.found
-        ]
-        return [(frame, search) for _, frame, search in sorted(scored, key=lambda entry: entry[0])[:2]]
 
-    def _budget(self, frame: Frame) -> int:
-        basis = frame.basis
-        usual = (CUBIC_ATTEMPTS if frame.degree > 2 else ATTEMPTS)[basis.dimension]
-        alone = 4 if len(self.session.frames) == 1 and usual < ATTEMPTS[3] else 1
-        return max(
-            1, round(self.session.method.effort * (alone * usual if basis.dimension > basis.measured else 3))
-        )
+def _shorten(ladder: Ladder, frame: Frame) -> list[Fit]:
+    """Short forms of a search's best solutions, and of nonlinear changes of their hidden states. Best first."""
+    monitor, search, earlier = ladder.monitor, ladder.searches[frame], ladder.session.earlier
+    done: list[Fit] = []
+    results: list[Fit] = []
 
-    def _attempt(self, frame: Frame, search: Search, fraction: float, states: Floats | None = None) -> None:
-        self._begin(
-            f"Searching for equations in {frame.basis.dimension} variables, of degree {frame.degree}",
-            fraction,
-        )
-        search.attempt(states)
-        if search.found and search.error < 0.95 * self._shown[0]:
-            self._show(frame, self._uncentred(frame, search.found[0]))
+    def on_shorter(fit: Fit) -> None:
+        if fit.equations.size < monitor.size:
+            monitor.show(frame, fit)
 
-    def _project(self, larger: Search, frame: Frame, search: Search) -> None:
-        """Start from random mixtures of the hidden states of a better fit with one state more."""
+    def shorten(dense: Fit) -> None:
+        monitor.begin("Pruning terms", SEARCHED + (SHORTENED - SEARCHED) * len(done) / (len(done) + 2))
+        done.append(dense)
+        to_beat = pruner.ranked(results)[0].equations.size if results else np.inf
         with suppress(Lost):
-            states, measured = larger.along_signal(larger.found[0]), frame.basis.measured
-            for _ in range(round(PROJECTIONS * self.session.method.effort)):
-                mixture = self.session.rng.normal(
-                    size=(states.shape[1] - measured, frame.basis.dimension - measured)
-                )
-                self._attempt(
-                    frame,
-                    search,
-                    self._fraction,
-                    np.hstack([states[:, :measured], states[:, measured:] @ mixture]),
-                )
-                if search.solved:
-                    return
-            self._rescue(frame, search)
+            results.extend(pruner.shorten(frame.uncentred(dense), to_beat))
 
-    def _rescue(self, frame: Frame, search: Search) -> None:
-        """Prune the best fit and free its terms again. Near the right equations, pruning removes what misleads."""
+    pruner, thorough = ladder.pruner(frame, on_shorter), frame.allowed.size <= 30
+    for dense in search.found[: SOLUTIONS if search.solved and thorough else 1]:
+        if error(dense) < 1.1 * search.error + PRECISION**2:
+            shorten(dense)
+    if earlier and ladder.session.frame_of(earlier.latent) is frame and results:
         with suppress(Lost):
-            for fit in self._pruner(frame, search, preview=False).shorten(
-                self._uncentred(frame, search.found[0]), 1
-            )[:1]:
-                self._resume(frame, search, fit.equations.coefficients, visited(fit))
-
-    def _resume(self, frame: Frame, search: Search, coefficients: Floats, landmarks: Floats) -> None:
-        centring = np.linalg.inv(frame.uncentring)
+            results.append(pruner.prune(ladder.resumed(frame)))
+    for paths in _hops(frame, pruner.ranked(results)[0]) if results and thorough else ():
         with suppress(Lost):
-            search.confirm(
-                frame.centred.equations(frame.basis.changed(coefficients, centring)),
-                apply(centring, landmarks),
-            )
-
-    def _shorten(self, frame: Frame, search: Search) -> list[Fit]:
-        """Short forms of a search's best solutions, and of nonlinear changes of their hidden states."""
-        pruner, done, results = self._pruner(frame, search, preview=True), list[Fit](), list[Fit]()
-
-        def shorten(dense: Fit) -> None:
-            self._begin("Pruning terms", SEARCHED + (SHORTENED - SEARCHED) * len(done) / (len(done) + 2))
-            done.append(dense)
-            with suppress(Lost):
-                results.extend(pruner.shorten(self._uncentred(frame, dense)))
-
-        for dense in search.found[: SOLUTIONS if search.solved else 1]:
-            if error(dense) < 1.1 * search.error + PRECISION**2:
+            dense = search.refit(apply(np.linalg.inv(frame.uncentring), paths), search.found[0].windows)
+            close = error(dense) < LARGER_MODEL * (search.error + 2 * PRECISION**2)
+            if close and not any(same_states(dense, other) for other in done):
                 shorten(dense)
-        earlier = self.session.earlier
-        if earlier and self.session.frame_of(earlier.latent) is frame and results:
-            equations = frame.basis.equations(earlier.latent.coefficients)
-            with suppress(Lost):
-                results.append(pruner.prune(locate(equations, results[0].windows, earlier.latent.landmarks)))
-        for paths in _hops(frame, pruner.ranked(results)[0]) if results else ():
-            with suppress(Lost):
-                dense = search.refit(apply(np.linalg.inv(frame.uncentring), paths), search.found[0].windows)
-                if error(dense) < 1.1 * search.error + PRECISION**2 and not any(
-                    same_states(dense, d) for d in done
-                ):
-                    shorten(dense)
-        return pruner.ranked(results) if results else []
-
-    def _pruner(self, frame: Frame, search: Search, preview: bool) -> Pruner:
-        def on_shorter(fit: Fit) -> None:
-            if preview and fit.equations.size < self._shown[1] and error(fit) < LARGER_MODEL * self._shown[0]:
-                self._show(frame, fit)
-
-        values = self.signal.data.x.size
-        slack = max(SLACK if search.solved else SLACK_ABOVE_FLOOR, 2.5 * frame.allowed.size / values)
-        return Pruner(
-            frame.basis, frame.allowed, frame.required, slack, self.session.rng, self._tick, on_shorter
-        )
-
-    def _faults(self, finalist: _Finalist) -> int:
-        """How badly a finalist's free run goes. Sorting is stable, so among equals the shortest wins."""
-        self._tick()
-        try:
-            return run_freely(
-                finalist.fit.equations, visited(finalist.fit), self.signal.data, finalist.frame.offset
-            ).faults
-        except Lost:
-            return 99
-
-    def _finish(self, frame: Frame, fit: Fit) -> tuple[Frame, Latent]:
-        self._begin("Polishing the coefficients", SHORTENED)
-        basis, signal = frame.basis, self.signal
-        order = np.eye(basis.dimension + 1)[
-            [*reading_order(frame, fit.equations.coefficients), basis.dimension]
-        ]
-        change = order @ np.diag(
-            [*np.ones(basis.measured), *1 / visited(fit).std(axis=0)[basis.measured :], 1.0]
-        )
-        present = np.abs(basis.changed((fit.equations.coefficients != 0) * 1.0, order)) > 0.5
-        coefficients = basis.changed(fit.equations.coefficients, change) * present
-        length = signal.samples(CHECK_SPAN)
-        firsts = spaced(signal.firsts(length)[:: max(1, length // 3)], POLISH_WINDOWS)
-        windows = signal.windows(frame.offset, LONGEST_STEP / 2).at(firsts, length)
-        fit = locate(basis.equations(coefficients), windows, apply(change, visited(fit)))
-        fit = self._polish(fit, present) if error(fit) < AT_FLOOR * 2 * signal.floor else fit
-        scale, known = readable_scale(frame, fit.equations.coefficients), ~np.isnan(frame.fixed)
-        if known.any():
-            held = basis.equations(
-                np.where(known, frame.fixed / frame.factors(scale), fit.equations.coefficients)
-            )
-            fit = self._polish(fit_starts(held, windows, fit.starts), present & ~known)
-        latent = self._show(frame, fit, scale)
-
-        rows, states = windows.rows[:, length // 4 :], fit.paths[:, length // 4 :]
-        good = (fit.errors <= min(10 * np.median(fit.errors), LOST))[:, None]
-        usable = good & np.isin(rows, signal.firsts(self.session.embedding.window))
-        kept = spaced(np.flatnonzero(usable), MOST_WINDOWS)
-        if not len(kept):
-            raise Lost
-
-        def report(share: float) -> None:
-            self.session.report("Training the encoder and decoder", POLISHED + (1 - POLISHED) * share)
-
-        encoder, decoder = self.session.taught_networks(
-            rows.ravel()[kept], states.reshape(-1, basis.dimension)[kept], report
-        )
-        return frame, replace(latent, encoder=encoder, decoder=decoder)
-
-    def _polish(self, fit: Fit, free: np.ndarray) -> Fit:
-        return refine(fit, free, cap=1.0, cauchy=10.0, damping=1e-6, on_step=lambda _: self._tick())
-
-    def _uncentred(self, frame: Frame, fit: Fit) -> Fit:
-        windows = self.signal.windows(frame.offset).at(fit.windows.first, fit.windows.lengths)
-        return frame.basis.moved(replace(fit, windows=windows), frame.uncentring)
-
-    def _begin(self, stage: str, fraction: float) -> None:
-        self._stage, self._fraction = stage, max(self._fraction, float(fraction))
-        self.session.report(stage, self._fraction)
-
-    def _tick(self) -> None:
-        self._steps += 1
-        self.session.report(self._stage, self._fraction)
-
-    def _show(self, frame: Frame, fit: Fit, scale: Floats | None = None) -> Latent:
-        coefficients = fit.equations.coefficients
-        scale = readable_scale(frame, coefficients) if scale is None else scale
-        latent = Latent(frame.degree, coefficients, scale, frame.shift, visited(fit))
-        self._shown = (error(fit), fit.equations.size)
-        self.session.record({"step": self._steps, "terms": fit.equations.size, "consistency": error(fit)})
-        self.session.report(self._stage, self._fraction, self.session.model(frame, latent))
-        return latent
+    return pruner.ranked(results) if results else []
 
 
 def _hops(frame: Frame, fit: Fit) -> Iterator[Floats]:
@@ -281,3 +110,75 @@ def _hops(frame: Frame, fit: Fit) -> Iterator[Floats]:
             both = np.column_stack([paths.reshape(-1, basis.dimension), new.ravel()])
             if np.linalg.eigvalsh(np.nan_to_num(np.corrcoef(both.T)))[0] > 1e-3:
                 yield np.where(np.arange(basis.dimension) == j, new[..., None], paths)
+
+
+def _polish(monitor: Monitor, frame: Frame, fit: Fit) -> tuple[Fit, Floats]:
+    """The fit on windows all along the signal, with its states in reading order, and their units."""
+
+    def refit(fit: Fit, free: Bools) -> Fit:
+        return refine(fit, free, cap=1.0, cauchy=10.0, damping=1e-6, on_step=lambda _: monitor.tick())
+
+    monitor.begin("Polishing the coefficients", SHORTENED)
+    basis, signal, coefficients, landmarks = (
+        frame.basis,
+        frame.signal,
+        fit.equations.coefficients,
+        visited(fit),
+    )
+    order = np.eye(basis.dimension + 1)[[*reading_order(frame, coefficients), basis.dimension]]
+    change = order @ np.diag([*np.ones(basis.measured), *1 / landmarks.std(axis=0)[basis.measured :], 1.0])
+    present = np.abs(basis.changed((coefficients != 0) * 1.0, order)) > 0.5
+    length = signal.samples(CHECK_SPAN)
+    firsts = spaced(signal.firsts(length)[:: max(1, length // 3)], POLISH_WINDOWS)
+    windows = signal.windows(frame.offset, LONGEST_STEP / 2).at(firsts, length)
+    equations = basis.equations(basis.changed(coefficients, change) * present)
+    fit = refit(locate_well(equations, windows, apply(change, landmarks)), present)
+
+    scale, known = readable_scale(frame, fit.equations.coefficients), ~np.isnan(frame.fixed)
+    if known.any():
+        held = np.where(known, frame.fixed / frame.factors(scale), fit.equations.coefficients)
+        fit = refit(fit_starts(basis.equations(held), windows, fit.starts), present & ~known)
+    return fit, scale
+
+
+def _faults(monitor: Monitor, frame: Frame, fit: Fit) -> int:
+    monitor.begin("Running the model freely")
+    starts = fit.starts[fit.errors < LOST]
+    return (
+        run_freely(fit.equations, starts, frame.signal.data, frame.offset).faults if len(starts) else ESCAPES
+    )
+
+
+def _neighbours(frame: Frame, fit: Fit, rng: np.random.Generator) -> Iterator[Fit]:
+    """Random fits with the same terms and almost the same error, the nearest first.
+
+    When no equations are exact, the windows leave room, and within it a model may be chaotic or periodic.
+    """
+    free = (fit.equations.coefficients != 0) & np.isnan(frame.fixed)
+    normal = linearise(
+        fit, free, trust=(fit.errors < 10 * error(fit)) / fit.windows.counts.sum(), damping=1e-6
+    )
+    allowance = NEAR_EQUAL * error(fit)
+    # The ridge bounds moves along the hidden states' scales, which cost nothing.
+    root = np.linalg.cholesky(normal.gram + np.diag(100 * allowance / normal.values**2))
+    for share in np.linspace(0.05, 1, round(NEIGHBOURS)):
+        direction = rng.standard_normal(len(root))
+        step = np.linalg.solve(root.T, direction / np.linalg.norm(direction)) * np.sqrt(share * allowance)
+        neighbour = normal.moved(normal.values + step, 4, share=0.0)
+        if error(neighbour) <= error(fit) + allowance:
+            yield neighbour
+
+
+def _teach(monitor: Monitor, frame: Frame, fit: Fit, scale: Floats) -> Latent:
+    """Show the final equations, and train the networks on the states along their windows."""
+    latent, session = monitor.show(frame, fit, scale), monitor.session
+    rows, whole = fit.windows.rows, session.signal.firsts(session.embedding.window)
+    usable = (fit.errors <= min(10 * np.median(fit.errors), LOST))[:, None] & np.isin(rows, whole)
+    settled = usable & (np.arange(rows.shape[1]) >= rows.shape[1] // 4)
+    kept = spaced(np.flatnonzero(settled if settled.any() else usable), MOST_WINDOWS)
+    encoder, decoder = session.taught_networks(
+        rows.ravel()[kept],
+        fit.paths.reshape(rows.size, -1)[kept],
+        lambda share: monitor.begin("Training the encoder and decoder", POLISHED + (1 - POLISHED) * share),
+    )
+    return replace(latent, encoder=encoder, decoder=decoder)

@@ -15,6 +15,7 @@ from workbench.dynamics.library import Candidates, Library
 from workbench.dynamics.terms import GROUP, Call, Sum, Term, number, symbol
 from workbench.errors import InputError
 from workbench.fitting.offers import on_terms
+from workbench.fitting.windows import Fit, Windows
 from workbench.methods.delay.basis import Basis
 from workbench.methods.delay.signal import Signal
 
@@ -107,6 +108,11 @@ class Frame:
         change[: len(self.offset), -1] = self.offset
         return change
 
+    def uncentred(self, fit: Fit) -> Fit:
+        """A fit in `centred`, moved to `basis`."""
+        windows = self._windows.at(fit.windows.first, fit.windows.lengths)
+        return self.basis.moved(replace(fit, windows=windows), self.uncentring)
+
     def scale(self, hidden: Floats | float = 1.0) -> Floats:
         """The user's unit for each state of z, given those of the hidden ones."""
         spread = self.signal.scales.spread
@@ -126,6 +132,10 @@ class Frame:
             shifted = Equations.from_sums({name: side.substitute(values) for name, side in sides.items()})
             table[:, :count] = on_terms(shifted, self.terms[:count]).coefficients
         return Equations(names, self.terms, table)
+
+    @cached_property
+    def _windows(self) -> Windows:
+        return self.signal.windows(self.offset)
 
     def _basis(self, zero: Floats) -> Basis:
         signal = self.signal

@@ -11,6 +11,7 @@ from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
 from workbench.dynamics.equations import Equations
 
+ALIKE, CYCLES, UNLIKE, COLLAPSES, ESCAPES = range(5)  # how a run went, from best to worst
 DURATION, STEP = 6_000.0, 0.2  # in T: about a thousand oscillations
 STARTS = 3
 ESCAPE = 3.0  # times the signal's farthest excursion
@@ -24,7 +25,7 @@ QUANTILES = np.linspace(0.01, 0.99, 50)
 
 @dataclass(frozen=True)
 class FreeRun:
-    """`faults` is 0 for a run that looks like the signal, and larger the worse it went. `note` says how."""
+    """`faults` is one of the outcomes above, and `note` says it in words."""
 
     faults: int
     note: str
@@ -56,20 +57,22 @@ def run_freely(
     if _is_transient(longest):
         seen, bounded = run(landmarks[0], min(len(longest) * signal.step, DURATION))
         if not bounded:
-            return FreeRun(4, "Run freely, the model escapes before the record ends.")
+            return FreeRun(ESCAPES, "Run freely, the model escapes before the record ends.")
         ends = [series[len(series) * 3 // 4 :].std(axis=0) for series in (seen, longest)]
         if np.abs(ends[0] - ends[1]).max() > FOLLOWS * max(ends[1].max(), AT_REST):
-            return FreeRun(2, "Run freely, the model does not grow or die away as the signal does.")
-        return FreeRun(0, "Run freely, the model grows or dies away as the signal does.")
+            return FreeRun(UNLIKE, "Run freely, the model does not grow or die away as the signal does.")
+        return FreeRun(ALIKE, "Run freely, the model grows or dies away as the signal does.")
 
     runs = []
     for start in landmarks[np.linspace(0, len(landmarks) - 1, STARTS + 2).astype(int)[1:-1]]:
         seen, bounded = run(start, DURATION)
         if not bounded:
-            return FreeRun(4, "Run freely, the model escapes: it leaves the range of the signal for good.")
+            return FreeRun(
+                ESCAPES, "Run freely, the model escapes: it leaves the range of the signal for good."
+            )
         runs.append(seen[len(seen) // 4 :])
     if min(seen[-len(seen) // 3 :].std(axis=0).max() for seen in runs) < AT_REST:
-        return FreeRun(3, "Run freely, the model collapses to rest, while the signal keeps moving.")
+        return FreeRun(COLLAPSES, "Run freely, the model collapses to rest, while the signal keeps moving.")
 
     # Stretches of the run as long as the record show how far its statistics stray by chance.
     pieces = [
@@ -91,13 +94,13 @@ def run_freely(
         and _repetition(longest[:, 0], signal.step) < IRREGULAR
     ):
         return FreeRun(
-            2 if found else 1,
+            UNLIKE if found else CYCLES,
             "Run freely, the model settles into a repeating cycle: it does not reproduce the signal's irregular "
             "swings and reversals.",
         )
     if found:
         return FreeRun(
-            2,
+            UNLIKE,
             f"Run freely, the model stays bounded but does not reproduce the signal's {' or '.join(found)}.",
         )
     return FreeRun(

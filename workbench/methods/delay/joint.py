@@ -21,7 +21,7 @@ from torch import Tensor
 from workbench.arrays import Bools, Floats, Ints
 from workbench.errors import InputError
 from workbench.fitting.regression import factor
-from workbench.methods.delay.equations_first import EquationsFirst
+from workbench.methods.delay.equations_first import train_equations_first
 from workbench.methods.delay.evidence import Latent
 from workbench.methods.delay.frame import Frame
 from workbench.methods.delay.hankel import MOST_WINDOWS, hankel
@@ -193,7 +193,7 @@ def _start(session: Session, training: Ints) -> tuple[Frame, Latent]:
             session, method=replace(session.method, training="equations"), earlier=None, history={},
             progress=lambda update: session.progress(replace(update, fraction=update.fraction / 2)),
         )  # fmt: skip
-        return EquationsFirst(first).train()
+        return train_equations_first(first)
     basis = frame.basis
     if start == "random":
         coefficients = FIRST_COEFFICIENTS * session.rng.standard_normal(frame.allowed.shape)

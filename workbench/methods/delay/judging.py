@@ -7,7 +7,7 @@ from workbench.fitting.verdict import Judgement
 from workbench.fitting.windows import fit_starts
 from workbench.methods.delay.encoding import fitted_windows
 from workbench.methods.delay.evidence import DelayEvidence
-from workbench.methods.delay.free_run import run_freely
+from workbench.methods.delay.free_run import UNLIKE, run_freely
 from workbench.methods.delay.locating import LOST, error
 from workbench.methods.delay.search import CHECK_SPAN
 from workbench.methods.delay.signal import Signal, spaced
@@ -64,7 +64,7 @@ def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judg
         notes.append(
             f"No short form was found: with {equations.size} terms, read these as a fit and not as a law."
         )
-    useless = free.faults >= 2 or miss > max(POOR_FIT, 1.5 * noise) or ahead < min(SHORT_FORECAST, room)
+    useless = free.faults >= UNLIKE or miss > max(POOR_FIT, 1.5 * noise) or ahead < min(SHORT_FORECAST, room)
     verdict = (
         "unsupported" if useless else "supported" if exact and short and not free.faults else "approximate"
     )

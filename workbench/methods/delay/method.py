@@ -12,10 +12,11 @@ from workbench.fitting.model import Model
 from workbench.fitting.record import prepare
 from workbench.fitting.spikes import remove_spikes
 from workbench.methods.delay import hankel
-from workbench.methods.delay.equations_first import EquationsFirst
+from workbench.methods.delay.equations_first import train_equations_first
 from workbench.methods.delay.frame import Frame
 from workbench.methods.delay.model import DelayModel
 from workbench.methods.delay.networks import ACTIVATIONS
+from workbench.methods.delay.sensor import sensed
 from workbench.methods.delay.session import Session
 from workbench.methods.delay.signal import Scales, Signal
 from workbench.progress import Progress, Update
@@ -35,7 +36,7 @@ MAX_DIMENSION, MAX_DEGREE, MAX_WINDOW, MAX_WIDTH, MAX_LAYERS = 4, 3, 500, 1_024,
 FEWEST_WINDOWS = 3  # end to end in the record: with fewer, any equations fit
 FEWEST_SAMPLES = 40
 # Training continues only if these are unchanged.
-STRUCTURE = ("training", "dimension", "degree", "window", "step", "modes", "widths", "activation")
+STRUCTURE = ("training", "measure", "dimension", "degree", "window", "step", "modes", "widths", "activation")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ class DelayAutoencoder:
     training
         "equations" finds the equations first and trains the networks afterwards. "joint" trains them all
         at once on the paper's six losses.
+    measure
+        What the sensor sees: a variable, a formula such as "x + z**2", or a list of them. By default it
+        sees every variable of the record.
     dimension, degree
         The number of latent states, measured ones included, and the polynomial degree. With None the
         equations come first from the smallest that explains the signal; joint training takes 3 and 2.
@@ -72,6 +76,7 @@ class DelayAutoencoder:
 
     training: str = "equations"
     _: KW_ONLY
+    measure: str | Sequence[str] = ()
     dimension: int | None = None
     degree: int | None = None
     window: int | None = None
@@ -97,6 +102,9 @@ class DelayAutoencoder:
 
     def __post_init__(self) -> None:
         check_choice("training", self.training, TRAININGS)
+        measure = (self.measure,) if isinstance(self.measure, str) else self.measure
+        if not isinstance(measure, list | tuple) or not all(isinstance(text, str) for text in measure):
+            raise InputError(f"measure must be a name or a formula, or a list of them; got {measure!r}.")
         check_choice("start", self.start, STARTS)
         check_choice("activation", self.activation, ACTIVATIONS)
         limits = {"dimension": (2, MAX_DIMENSION), "degree": (1, MAX_DEGREE), "window": (4, MAX_WINDOW)}
@@ -109,7 +117,7 @@ class DelayAutoencoder:
             )
         for width in self.widths:
             check_count("Each of widths", width, 1, MAX_WIDTH)
-        vars(self).update(widths=tuple(self.widths))
+        vars(self).update(widths=tuple(self.widths), measure=tuple(dict.fromkeys(measure)))
         check_number("effort", self.effort, 0.01, 100)
         check_count("epochs", self.epochs, 1, 100_000)
         check_count("batch", self.batch, 1, hankel.MOST_WINDOWS)
@@ -125,6 +133,8 @@ class DelayAutoencoder:
 
     def embed(self, data: Dataset) -> tuple[Signal, hankel.Embedding, tuple[str, ...]]:
         """The signal and the Hankel embedding that training would use, with notes on what was mended."""
+        formulas = [text for text in self.measure if text not in data.names]
+        data = sensed(data, self.measure)
         if data.input_names:
             raise InputError(
                 f"The delay autoencoder models a system left to itself, but this record has the inputs "
@@ -133,7 +143,7 @@ class DelayAutoencoder:
         if len(data.names) > (self.dimension or MAX_DIMENSION):
             raise InputError(
                 f"The record has {len(data.names)} variables, more than the {self.dimension or MAX_DIMENSION} "
-                f"latent states that must hold them. Choose fewer, as in data.select({data.names[0]!r})."
+                f"latent states that must hold them. Choose fewer, as with measure={data.names[0]!r}."
             )
         if len(data) < FEWEST_SAMPLES:
             raise InputError(
@@ -145,6 +155,7 @@ class DelayAutoencoder:
             *record.notes,
             *([f"{replaced.sum():,} outlying values were replaced."] if replaced.any() else []),
         )
+        notes += tuple(f"The measurement is {text}." for text in formulas)
         scales = Scales.of(mended, self.step)
         window = self.window or int(np.clip(hankel.SPAN * scales.time / scales.step, 12, MAX_WINDOW))
         signal = Signal.of(mended, scales, window)
@@ -175,7 +186,7 @@ class DelayAutoencoder:
 
                 frame, latent = train_jointly(session)
             else:
-                frame, latent = EquationsFirst(session).train()
+                frame, latent = train_equations_first(session)
         model = session.model(frame, latent)
         progress(Update("Running the model freely", 1.0, model))
         model.judgement  # noqa: B018  (cached: no model is returned untested)

@@ -12,9 +12,11 @@ from workbench.dynamics.integrator import Run
 from workbench.errors import InputError, check_number
 from workbench.fitting.model import Model
 from workbench.fitting.record import prepare
+from workbench.fitting.spikes import remove_spikes
 from workbench.fitting.verdict import Judgement
 from workbench.methods.delay.encoding import by_fitting, by_network
 from workbench.methods.delay.judging import judge
+from workbench.methods.delay.sensor import sensed
 from workbench.methods.delay.signal import Signal
 
 EXACT_SPAN, ROUGH_SPAN = 12.0, 6.0  # of T: equations that leave only noise can lean on a longer past
@@ -37,6 +39,13 @@ class DelayModel(Model):
         with np.errstate(all="ignore"):
             return judge(self.equations, self.evidence, self._signal(data)[1])
 
+    def measured(self, data: Dataset) -> Dataset:
+        """The signal in a record, which holds either that signal or the variables that it is made of."""
+        names = self.names[: len(self.evidence.scales.mean)]
+        if set(names) <= set(data.names) or not self.method.measure:
+            return data.select(*names)
+        return sensed(data, self.method.measure)
+
     def encode(self, data: Dataset) -> Dataset:
         """The latent states along a record of the measured variables.
 
@@ -55,7 +64,7 @@ class DelayModel(Model):
             span = EXACT_SPAN if evidence.history["consistency"][-1] < 1.5 * evidence.floor else ROUGH_SPAN
             with np.errstate(all="ignore"):
                 times, states = by_fitting(self.equations, evidence, record, signal, span)
-        return Dataset(times, states, [*self.data.labels, *self.names[len(self.data.names) :]])
+        return Dataset(times, states, [*record.labels, *self.names[len(record.names) :]])
 
     def decode(self, states: Dataset | ArrayLike) -> Floats:
         """The decoder's window of signal from each state, of shape (states, window, measured variables).
@@ -97,5 +106,5 @@ class DelayModel(Model):
             raise InputError(
                 f"The signal must be a Dataset; got {type(data).__name__}. Use wb.Dataset(t, x)."
             )
-        record = prepare(data.select(*self.data.names)).data
+        record = remove_spikes(prepare(self.measured(data)).data)[0]
         return record, Signal.of(record, self.evidence.scales, self.evidence.embedding.window)

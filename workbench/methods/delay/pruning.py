@@ -9,14 +9,15 @@ from workbench.arrays import Bools, Floats
 from workbench.fitting.windows import Fit, fit_starts, linearise, refine
 from workbench.methods.delay.basis import Basis
 from workbench.methods.delay.coordinates import sizes, sparsest
-from workbench.methods.delay.locating import LOST, error, locate, visited
+from workbench.methods.delay.locating import LOST, error, locate_well, visited
 from workbench.methods.delay.signal import PRECISION
 
 OUTLYING = 10.0  # times the error allowed: the most that one window can cost
 STIFF_SIZE = 0.3  # moving coefficients by this share of their equation costs the whole allowance
 TRIED_SINGLY = 3  # terms that are each tried for removal before the pruning ends
-SPELLINGS = 4  # coordinate systems pruned in a round
+SPELLINGS = 3  # coordinate systems pruned in a round
 ROUNDS = 3
+HOPELESS = 2  # terms that further rounds seldom save
 VISIBLE = 0.02  # share of its equation above which a term counts when telling coordinate systems apart
 TIE = 1.005  # errors within this factor are equal
 
@@ -62,12 +63,18 @@ class Pruner:
 
         return sorted(fits, key=key)
 
-    def shorten(self, dense: Fit, rounds: int = ROUNDS) -> list[Fit]:
-        """Short forms of a fit, best first, from turns of changing the coordinates and pruning."""
+    def shorten(self, dense: Fit, to_beat: float = np.inf) -> list[Fit]:
+        """Short forms of a fit, best first, from turns of changing the coordinates and pruning.
+
+        It gives up once the forms are well over `to_beat` terms long.
+        """
         results: list[Fit] = []
         fit, self._seen = self._benchmark(dense), set()
-        for _ in range(rounds):
-            results += [self.prune(spelling) for spelling in self._spellings(fit, bool(results))]
+        for _ in range(ROUNDS):
+            for tried, spelling in enumerate(self._spellings(fit, bool(results))):
+                results.append(self.prune(spelling))
+                if tried and min(result.equations.size for result in results) > to_beat + HOPELESS:
+                    return self.ranked(results)
             if not results or self.ranked(results)[0] is fit:
                 break
             fit = self.ranked(results)[0]
@@ -89,7 +96,7 @@ class Pruner:
 
     def _benchmark(self, fit: Fit) -> Fit:
         """Find lost windows again and refit. If that is the best fit yet, it sets the standard."""
-        fit = self._refit(locate(fit.equations, fit.windows, visited(fit), fit.starts), 10)
+        fit = self._refit(locate_well(fit.equations, fit.windows, visited(fit), fit.starts), 10)
         if np.isinf(self._base) or self.error(fit) < (1 - self.share / 2) * self._base:
             self._counted = fit.errors <= min(OUTLYING * error(fit), LOST)
             self._base = float(fit.errors[self._counted].mean())
@@ -100,6 +107,7 @@ class Pruner:
         changes, shares = sparsest(self.basis, coefficients, visited(fit), self.allowed, self.rng)
         order, tried = list(range(len(changes))), 0
         if already_short:
+            order = [k for k in order if np.count_nonzero(shares[k] > VISIBLE) <= fit.equations.size]
             order.sort(key=lambda k: self._length(shares[k] > VISIBLE / 4))
         for k in order:
             pattern = self._pattern(shares[k] > (VISIBLE / 4 if already_short else VISIBLE))

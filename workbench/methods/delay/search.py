@@ -15,7 +15,7 @@ from workbench.dynamics.equations import Equations
 from workbench.fitting.windows import Fit, Windows, fit_starts, refine
 from workbench.methods.delay import guesses
 from workbench.methods.delay.basis import Basis, apply
-from workbench.methods.delay.locating import LOST, Lost, error, locate, visited
+from workbench.methods.delay.locating import LOST, Lost, error, locate, locate_well, visited
 from workbench.methods.delay.signal import Signal, spaced
 
 SCHEDULE = ((1.3, 10), (2.0, 12), (3.0, 15), (4.5, 15), (6.0, 20))  # (span in T, iterations)
@@ -60,15 +60,16 @@ class Search:
         with suppress(Lost):
             fit = self._grow(self._guess() if states is None else states, int(self.rng.integers(SCREEN + 1)))
             if fit is not None:
+                record = 0.9 * error(self._parents[0]) if self._parents and self.found else np.inf
                 self._add_parent(fit)
-                if error(fit) < max(0.7 * self.error, 1.2 * self.signal.floor) and self._is_new(fit):
+                if error(fit) < max(record, 1.2 * self.signal.floor) and self._is_new(fit):
                     self.confirm(fit.equations, visited(fit))
 
     def confirm(self, equations: Equations, landmarks: Floats) -> Fit:
         """Refit on the wider sample of windows, and file the result under `found`."""
         checked = self._spread(CHECK_SPAN, CHECK_WINDOWS)
         fit = self._refine(locate(equations, checked, landmarks), 20, RIDGE / 10)
-        fit = self._refine(locate(fit.equations, checked, visited(fit), fit.starts), 25, RIDGE / 10)
+        fit = self._refine(locate_well(fit.equations, checked, visited(fit), fit.starts), 25, RIDGE / 10)
         twins = [other for other in self.found if same_states(fit, other)]
         if all(error(fit) < error(twin) for twin in twins):
             self.found = sorted([fit, *(other for other in self.found if other not in twins)], key=error)

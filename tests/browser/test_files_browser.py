@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import scipy.io
 from numpy.testing import assert_allclose
 
 import workbench as wb
@@ -83,3 +84,10 @@ def test_a_file_larger_than_a_websocket_message_uploads_in_jupyterlab(lab, tmp_p
     screen.page.locator(".wb-picks button:visible", has_text="rate").first.click()
     expect(screen.page.locator(".wb-preview tr").nth(1)).to_have_text("timestateset asideset aside")
     assert len(screen.settle().traces("data")) == 1
+
+    scipy.io.savemat(
+        tmp_path / "two.mat", {"first": np.sin(np.arange(50.0)), "second": np.cos(np.arange(70.0))}
+    )
+    screen.page.locator(".wb-drop input").set_input_files(tmp_path / "two.mat")
+    screen.page.locator(".wb-picks button:visible", has_text="second").click()
+    expect(screen.page.locator(".wb-preview th").last).to_have_text("second")

@@ -158,11 +158,10 @@ def _without_repeats(line: Timeline, time: Column, notes: list[str]) -> Timeline
     differs = (np.abs(line.values[later] - line.values[later - 1]) > 0).any(axis=1)
     if differs.sum() > max(2, MANY_REPEATS * len(repeat)):
         raise InputError(
-            f"{time.key} repeats with other values in {counted(int(differs.sum()), 'row')} of "
-            f"{len(repeat):,}, first in "
-            f"row {line.rows[later[differs][0]]}. If the clock is coarser than the sampling, "
-            "give the time between rows "
-            'with step=NUMBER. If several runs are mixed, name their column with run="NAME".'
+            f"{time.key} repeats with other values in {differs.sum():,} of {len(repeat):,} rows, "
+            f"first in row {line.rows[later[differs][0]]}. "
+            "If the clock is coarser than the sampling, give the time between rows with step=NUMBER. "
+            'If several runs are mixed, name their column with run="NAME".'
         )
     for rows, done in ((later[~differs], "nothing new: merged"), (later[differs], "other values: averaged")):
         if len(rows):

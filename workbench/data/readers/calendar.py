@@ -81,6 +81,6 @@ def _moments(label: str | None, parts: list[Floats]) -> Column | None:
         return None
     import pandas as pd
 
-    fields = {"day": np.ones(len(complete))} | dict(zip(_PARTS, parts, strict=False))
+    fields = {"day": np.ones(len(parts[0]))} | dict(zip(_PARTS, parts, strict=False))
     moments = pd.to_datetime(pd.DataFrame(fields)[complete], errors="coerce")
-    return None if moments.isna().any() else from_datetimes(label, moments.reindex(range(len(complete))))
+    return None if moments.isna().any() else from_datetimes(label, moments.reindex(range(len(parts[0]))))

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ _RUN_TOGETHER = re.compile(r"^[-+.]?[0-9][-+.,:/0-9eE]*[,;|\s]")  # a number, an
 _CONTROL = re.compile("[\0-\b\x0e-\x1f]")
 _MOST_CONTROL = 0.03  # of the characters of text; a binary file has about a tenth
 _LONGEST_CELL = 20  # lines; past this, a quotation mark was left open
+_HEADER_CHARACTERS = 100_000
 _SAMPLED_CHARACTERS = 2_000  # of a line, to find its delimiter
 
 
@@ -36,51 +37,47 @@ def decode(content: bytes, encoding: str | None) -> str:
 
 
 def read_delimited(content: bytes, options: Format) -> Table:
-    # A logger that loses power pads its file with zeros, and DOS ends one with Ctrl-Z.
-    text = decode(content, options.encoding).rstrip("\0\x1a")
+    lines, last_quoted = _lines(decode(content, options.encoding))
+    is_comment = matches(lines, _COMMENT)
+    is_comment[is_comment] = ~matches(lines.filter(is_comment), _SPREADSHEET_ERROR)
+    top = [line[:_HEADER_CHARACTERS] for line in lines[: 2 * TOP_ROWS].to_pylist()]
+    is_comment[0] |= re.fullmatch('"?sep=."?', top[0].strip()) is not None  # Excel's hint
+    samples = [line[:_SAMPLED_CHARACTERS] for line in compress(top, ~is_comment) if re.search(r"\w", line)]
+    delimiter = options.delimiter or _find_delimiter(samples, options.decimal)
+
+    numbers = np.flatnonzero(~is_comment) + 1
+    uncommented = lines.filter(~is_comment) if is_comment.any() else lines
+    quoted = int(np.searchsorted(numbers, last_quoted, "right"))
+    grid = _split(uncommented, numbers, delimiter, quoted).without_blanks()
+    if grid.lies_sideways():
+        return tabulate_whole(grid, options)
+
+    rows = grid.top()
+    start = body_start(rows, options.header)
+    above = [row for row in rows if row.number < start]
+    width = max(filled(row.cells) for row in rows[len(above) :][:5])
+    for k in np.flatnonzero(is_comment[: min(start - 1, len(top))]):
+        top[k] = re.sub(r"^\s*([#%/]+ *|@.*)", "", top[k])  # Grace's @ lines never name columns
+        above.append(Row(int(k) + 1, _cells(top[k], delimiter), is_comment=True))
+    above = [_respaced(row, top, delimiter, width) for row in sorted(above) if any(row.cells)]
+    return tabulate(above, grid.where(grid.numbers >= start), options, aligned=delimiter != " ")
+
+
+def _lines(text: str) -> tuple[Any, int]:
+    """The lines as an Arrow array, and the number of the last with a quotation mark, or 0."""
+    text = text.rstrip("\0\x1a")  # a logger that loses power pads with zeros, and DOS ends with Ctrl-Z
     if len(_CONTROL.findall(text[:10_000])) > _MOST_CONTROL * len(text[:10_000]):
         raise InputError(
             "It is not text, a spreadsheet, or a NumPy, MATLAB or JSON file. Export it as CSV; "
             'or, if it is text, name its encoding, such as encoding="utf-16-le".'
         )
     if "\r" in text:
-        text = (
-            re.sub("\r\r?\n?", "\n", text)
-            if "\r\r\n" in text
-            else text.replace("\r\n", "\n").replace("\r", "\n")
-        )
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     lines = pc.split_pattern(pa.array([text]), "\n").flatten()
     check_shape(len(lines) - TOP_ROWS, 0)
-    is_comment = matches(lines, _COMMENT)
-    is_comment[is_comment] = ~matches(lines.filter(is_comment), _SPREADSHEET_ERROR)
-    if "# " in text:
-        lines = pc.if_else(is_comment, lines, pc.replace_substring_regex(lines, r"([0-9])\s+# .*$", r"\1"))
-    top = [line[: 50 * _SAMPLED_CHARACTERS] for line in lines[: 2 * TOP_ROWS].to_pylist()]
-    is_comment[0] |= re.fullmatch('"?sep=."?', top[0].strip()) is not None  # Excel's hint
-    samples = [
-        line[:_SAMPLED_CHARACTERS]
-        for line, comment in zip(top, is_comment, strict=False)
-        if not comment and re.search(r"\w", line)
-    ]
-    delimiter = options.delimiter or _find_delimiter(samples, options.decimal)
-
-    numbers = np.flatnonzero(~is_comment) + 1
-    quoted = np.searchsorted(numbers, text.count("\n", 0, text.rfind('"') + 1) + 1, "right") * ('"' in text)
-    grid = _split(
-        lines.filter(~is_comment) if is_comment.any() else lines, numbers, delimiter, int(quoted)
-    ).without_blanks()
-    if grid.lies_sideways():
-        return tabulate_whole(grid, options)
-    rows = grid.top()
-    start = body_start(rows, options.header)
-    body = grid.where(grid.numbers >= start)
-    width = max(filled(row.cells) for row in [row for row in rows if row.number >= start][:5])
-    above = [row for row in rows if row.number < start]
-    for k in np.flatnonzero(is_comment[: min(start - 1, len(top))]):
-        top[k] = re.sub(r"^\s*([#%/]+ *|@.*)", "", top[k])  # Grace's @ lines never name columns
-        above.append(Row(int(k) + 1, _cells(top[k], delimiter), is_comment=True))
-    above = [_respaced(row, top, delimiter, width) for row in sorted(above) if any(row.cells)]
-    return tabulate(above, body, options, aligned=delimiter != " ")
+    if "#" in text and re.search(r"#(?<=[ \t]#) ", text):  # a comment after the numbers
+        lines = pc.replace_substring_regex(lines, r"([0-9])\s+# .*$", r"\1")
+    return lines, text.count("\n", 0, text.rfind('"')) + 1 if '"' in text else 0
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -100,9 +97,8 @@ def _find_delimiter(lines: list[str], decimal: str | None) -> str:
             broken = sum(kind_of(cell) == "text" and bool(_RUN_TOGETHER.search(cell)) for cell in cells)
             wrecks[delimiter] = round(broken / len(rows))
     best = min(wrecks, key=wrecks.__getitem__, default=_WHOLE_LINE)
-    if best in ", " and all(
-        kind_of(line.strip()) != "text" for line in typical
-    ):  # each line is also one value
+    each_is_one_value = all(kind_of(line.strip()) != "text" for line in typical)
+    if best in ", " and each_is_one_value:
         one_column = _commas_are_decimal(lines, typical, decimal) if best == "," else _has_units(typical)
         return _WHOLE_LINE if one_column else best
     return best
@@ -161,5 +157,5 @@ def _respaced(row: Row, lines: list[str], delimiter: str, width: int) -> Row:
     for cells in (re.split(r"\s{2,}|\t", line), _cells(line, ","), _cells(line, ";"), with_units):
         if filled(cells) == width:
             return row._replace(cells=cells)
-    # Too many words for the columns: a title, unless nothing else names them.
+    # More words than columns make a title.
     return row._replace(cells=[line]) if delimiter == " " and len(row.cells) > width else row

@@ -1,8 +1,8 @@
 """Rows of text cells, from delimited text or a spreadsheet, into a table."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, replace
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,13 @@ from workbench.data.options import Format
 from workbench.data.readers.cells import VALUES, column_kind, kind_of, read_columns
 from workbench.data.readers.header import TOP_ROWS, Row, body_start, filled, find_header
 from workbench.data.readers.numbers import matches
-from workbench.data.readers.timestamps import CLOCK, DATE
+from workbench.data.readers.timestamps import CLOCK, DATE, TIMESTAMP
 from workbench.data.table import Table, at_rows, check_shape, counted, quoted
 from workbench.errors import InputError
 
 SIDEWAYS_SAMPLES, SIDEWAYS_RATIO = 20, 4  # no record has so many times more variables than samples
+MOST_EXTRA_CELLS = 50  # of remarks past the end of a row; each costs a whole column
+FOOTER_ROWS = 10
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|avg|median|min|max|std|sd|count)\b.*", re.I)
 _WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
 
@@ -81,6 +83,7 @@ def tabulate(above: list[Row], body: Grid, options: Format, *, aligned: bool = T
         notes.append(f"Left out row {body.numbers[-1]}, the last, which is cut short.")
         body = body.where(body.numbers < body.numbers[-1])
 
+    _refuse_rows(body, body.lengths > width + MOST_EXTRA_CELLS, width)
     columns = [body.column(k) for k in range(body.lengths.max())]
     used = [k for k, cells in enumerate(columns) if pc.max(pc.binary_length(cells)).as_py()]
     header, unused = find_header(above, sum(k < width for k in used), options.header)
@@ -115,12 +118,9 @@ def tabulate_whole(grid: Grid, options: Format) -> Table:
 def _without_words(body: Grid) -> tuple[Grid, list[str]]:
     """Leave out rules, repeated headers and totals. A row whose readings all failed stays."""
     top = [body.row(index).cells for index in range(min(len(body.numbers), 20))]
-    lead = Counter(
-        next((k for k, c in enumerate(row) if kind_of(c) in VALUES), 0) for row in top
-    ).most_common(1)[0][0]
-    leading = pc.utf8_slice_codeunits(body.column(lead), 0, 2)
-    doubtful = ~pc.ascii_is_decimal(pc.ascii_trim(leading, "+-.,(")).to_numpy(zero_copy_only=False)
-    doubtful[-10:] = True
+    lead = mode(next((k for k, cell in enumerate(row) if kind_of(cell) in VALUES), 0) for row in top)
+    doubtful = _may_be_words(body.column(lead))
+    doubtful[-FOOTER_ROWS:] = True
     dropped, at_end, last = np.zeros_like(doubtful), True, len(doubtful)
     for index in np.flatnonzero(doubtful)[::-1]:
         cells = body.row(index).cells
@@ -142,18 +142,29 @@ def _without_words(body: Grid) -> tuple[Grid, list[str]]:
     ]
 
 
+def _may_be_words(cells: Any) -> Bools:
+    """A quick sieve, so that few rows need a closer look."""
+    start = pc.ascii_trim(pc.utf8_slice_codeunits(cells, 0, 2), "+-.,(")
+    odd = ~pc.ascii_is_decimal(start).to_numpy(zero_copy_only=False)
+    odd[odd] = ~matches(cells.filter(odd), f"(?i)^(?:nan?|−.*|{TIMESTAMP.pattern})$")
+    return odd
+
+
 def _check_widths(body: Grid, columns: list[Any], named: int, width: int, aligned: bool) -> None:
     """A row with a number too many or too few would put its numbers in the wrong columns."""
     odd = np.zeros(len(body.numbers), dtype=bool) if aligned else body.lengths < width
     for cells in columns[named:]:
         odd |= matches(cells, r"^[-+.,0-9eE]*[0-9]$") & (aligned or column_kind(cells) == "number")
+    _refuse_rows(body, odd, width)
+
+
+def _refuse_rows(body: Grid, odd: Bools, width: int) -> None:
     if odd.any():
         row = body.row(int(odd.argmax()))
         raise InputError(
-            f"Row {row.number} has {counted(len(row.cells), 'cell')} where the others have "
-            f"{width}, so they cannot be "
-            f"placed: {quoted(' | '.join(row.cells))}. Mend {at_rows(body.numbers[odd])}; a "
-            "missing value is NaN."
+            f"Row {row.number} has {counted(len(row.cells), 'cell')} where the others have {width}, "
+            f"so they cannot be placed: {quoted(' | '.join(row.cells))}. "
+            f"Mend {at_rows(body.numbers[odd])}; a missing value is NaN."
         )
 
 
@@ -171,12 +182,10 @@ def _labels(header: Row | None, columns: list[Any], used: list[int], width: int)
         names.insert(split + 1, "")
     elif len(names) == needed - 1 and _names_rows(columns[0]):  # R writes no name over its row names
         names.insert(0, "")
-    if (len(names) < needed and column_kind(columns[len(names)]) == "number") or filled(names) > 2 * len(
-        columns
-    ):
+    unnamed_numbers = len(names) < needed and column_kind(columns[len(names)]) == "number"
+    if unnamed_numbers or filled(names) > 2 * len(columns):
         raise InputError(
-            f"Row {header.number} names {counted(len(names), 'column')}, but the rows of data "
-            f"have {needed} cells. "
+            f"Row {header.number} names {counted(len(names), 'column')}, but the data have {needed}. "
             "If commas both part the cells and start the decimals, save it again with semicolons. "
             "If that row is not the header, give header=ROW, or header=0 for none."
         )

@@ -15,9 +15,9 @@ TOP_ROWS = 1_000  # instruments write at most a few hundred rows of settings abo
 TYPICAL_ROWS = 50
 STREAK = 3  # rows of data together: settings above a header may look like one or two
 _SIMPLE_UNIT = (
-    r"(?:[pnuµμmckMG]?(?:s|m|g|V|A|N|Pa|Hz|W|J|K|L|l|M|T|mol|rad|bar|Ω|Ohm)|secs?|seconds?|min|minutes?|h|hrs?|hours?"
-    r"|d|days?|yr|years?|"
-    r"[Dd]eg\w* ?[CF]?|°[CF]?|C|%|rpm|ppm|psi|counts?|a\.?u\.?|[Vv]olts?|[Ss]econds?|thousands|units?|-|1)"
+    r"(?:[pnuµμmckMG]?(?:s|m|g|V|A|N|Pa|Hz|W|J|K|L|l|M|T|mol|rad|bar|Ω|Ohm)"
+    r"|secs?|[Ss]econds?|min|minutes?|h|hrs?|hours?|d|days?|yr|years?"
+    r"|[Dd]eg\w* ?[CF]?|°[CF]?|C|%|rpm|ppm|psi|counts?|a\.?u\.?|[Vv]olts?|thousands|units?|-|1)"
     r"(?:\^?-?[0-9]|[²³])?"
 )
 _UNIT = re.compile(rf"[(\[].*[)\]]|{_SIMPLE_UNIT}(?:[/*·. ]{_SIMPLE_UNIT})*|")
@@ -49,13 +49,9 @@ def body_start(rows: list[Row], header: int | None) -> int:
     def holds_data(cells: list[str]) -> bool:
         kinds = [kind_of(cells[k]) for k in columns if k < len(cells)]
         values = sum(kind in VALUES for kind in kinds)
-        unmeasured = (
-            not values and kinds and all(cells[k].lower() in ("nan", "na") for k in columns[: len(kinds)])
-        )
-        wide_enough = len(cells) > width / 2
-        return bool(
-            unmeasured or (values and wide_enough and kinds[0] != "text" and values >= kinds.count("text"))
-        )
+        if not values:
+            return bool(kinds) and all(cells[k].lower() in ("nan", "na") for k in columns[: len(kinds)])
+        return len(cells) > width / 2 and kinds[0] != "text" and values >= kinds.count("text")
 
     headed = False
     for first, row in enumerate(rows):
@@ -86,9 +82,8 @@ def _numbers_the_columns(rows: list[list[str]]) -> bool:
         second, third = (float(cells[0].replace(",", ".")) for cells in rows[1:])
     except ValueError:
         return True
-    return len(names) > 1 and not (
-        second > 0 and abs(third - 2 * second) < second / 2
-    )  # else a clock from zero
+    clock_from_zero = second > 0 and abs(third - 2 * second) < second / 2
+    return len(names) > 1 and not clock_from_zero
 
 
 def find_header(above: list[Row], width: int, header: int | None) -> tuple[Row | None, list[Row]]:
@@ -105,29 +100,22 @@ def find_header(above: list[Row], width: int, header: int | None) -> tuple[Row |
                 f"Row {header} holds no names. Give header=ROW, counting from 1, or header=0 for none."
             )
     else:
-        plain = [
-            row for row in above if not row.is_comment and any(kind_of(c) != "missing" for c in row.cells)
-        ]
-        notes = [
-            row
-            for row in above
-            if row.is_comment and filled(row.cells) in (width, width - (row.cells[0] == ""))
-        ]
-        chosen = _names_and_units(plain, width) or _names_and_units(
-            [r for r in notes if not _has_numbers(r)], width
-        )
+        plain = [row for row in above if not row.is_comment and set(map(kind_of, row.cells)) != {"missing"}]
+        comments = [row for row in above if row.is_comment and not _has_numbers(row)]
+        fitting = [row for row in comments if width - filled(row.cells) in (0, row.cells[0] == "")]
+        chosen = _names_and_units(plain, width) or _names_and_units(fitting, width)
     if not chosen:
         return None, above
-    names = chosen[0]
-    if len(chosen) == 2 and (_are_units(chosen[1]) or (_names_time(names) and _has_unit(chosen[1]))):
-        units = [re.sub(r"^[(\[](.*)[)\]]$|^-$", r"\1", unit) for unit in chosen[1].cells] + [""] * len(
-            names.cells
-        )
-        pairs = zip(names.cells, units, strict=False)
-        names = names._replace(cells=[with_unit(n, "" if split_unit(n)[1] or not n else u) for n, u in pairs])
-    else:
-        chosen = chosen[:1]
-    return names, [row for row in above if row not in chosen]
+    names, below = chosen[0], chosen[-1]
+    if below is not names and (_are_units(below) or (_names_time(names) and _has_unit(below))):
+        return _with_units(names, below), [row for row in above if row not in chosen]
+    return names, [row for row in above if row is not names]
+
+
+def _with_units(names: Row, units: Row) -> Row:
+    bare = [re.sub(r"^[(\[](.*)[)\]]$|^-$", r"\1", unit) for unit in units.cells]
+    pairs = zip(names.cells, bare + [""] * len(names.cells), strict=False)
+    return names._replace(cells=[with_unit(n, u) if n and not split_unit(n)[1] else n for n, u in pairs])
 
 
 def _names_and_units(rows: list[Row], width: int) -> list[Row]:
@@ -138,11 +126,8 @@ def _names_and_units(rows: list[Row], width: int) -> list[Row]:
         return []
     names = wide[-1]
     # Loggers put units, and sometimes more, between the names and the data.
-    timed = [
-        row
-        for row, below in pairwise([*wide[-3:], None])
-        if _names_time(row) and (not below or _has_unit(below))
-    ]
+    timed = [row for row, below in pairwise(wide[-3:]) if _names_time(row) and _has_unit(below)]
+    timed += [names] * _names_time(names)
     if timed and filled(timed[-1].cells) >= width:
         names = timed[-1]
     elif len(wide) > 1 and filled(wide[-2].cells) >= min(width, filled(names.cells)):
@@ -163,9 +148,7 @@ def _are_units(row: Row) -> bool:
     """Some cells may be unknown units, but letters that often name variables do not decide."""
     cells = [cell for cell in row.cells if cell and kind_of(cell) != "number"]
     known = [cell for cell in cells if _UNIT.fullmatch(cell)]
-    return len(known) > len(cells) / 2 and any(
-        cell not in ("T", "A", "C", "M", "N", "L", "K") for cell in known
-    )
+    return len(known) > len(cells) / 2 and not set(known) <= set("TACMNLK")
 
 
 def _has_numbers(row: Row) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.data.dataset import MAX_VARIABLES
-from workbench.data.roles import is_run_label, is_time_label
+from workbench.data.roles import SPARSE, is_run_label, is_time_label
 from workbench.data.table import Column, Table, listed
 
 _VARIABLE = re.compile(
@@ -34,6 +34,8 @@ def widened(table: Table) -> Table:
     if not 1 < len(variables) <= MAX_VARIABLES or len(np.unique(places * len(variables) + which)) < len(
         which
     ):
+        return table
+    if SPARSE * len(firsts) * len(variables) > len(which):  # each variable has times of its own
         return table
     wide = np.full((len(firsts), len(variables)), np.nan)
     wide[places, which] = values[0].values

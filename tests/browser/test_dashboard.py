@@ -124,16 +124,20 @@ def test_a_class_shares_a_link_behind_a_token_and_sees_no_file(browser):
             time.sleep(1)
 
 
-def test_a_file_is_drawn_beside_its_model(dashboard, tmp_path):
+def test_a_file_is_drawn_beside_its_model_and_a_lost_server_is_noticed(browser, stack, tmp_path):
     data = wb.simulate("lotka_volterra", samples=120, dt=0.2, noise=0.01)
     path = tmp_path / "pelts.csv"
     np.savetxt(path, np.c_[data.t, data.x], delimiter=",", header="Year,Hare,Lynx", comments="")
-    screen = dashboard(path)
-    expect(screen.page.locator(".wb-equations-card")).to_contain_text("Lynx")
-    assert [trace[:2] for trace in screen.settle().traces("attractors")] == [
-        ["Data", 120],
-        ["Recovered", 120],
-    ]
+    with harness.server("workbench", path) as url:
+        screen = stack.enter_context(harness.visit(browser, url))
+        expect(screen.page.locator(".wb-equations-card")).to_contain_text("Lynx")
+        assert [trace[:2] for trace in screen.settle().traces("attractors")] == [
+            ["Data", 120],
+            ["Recovered", 2_000],
+        ]
+        expect(screen.page.locator(".wb-lost")).to_be_hidden()
+    expect(screen.page.locator(".wb-lost")).to_be_visible()
+    screen.errors.clear()  # the browser reports each failed attempt to reconnect
 
 
 def test_the_first_notebook_in_jupyterlab(browser, tmp_path):

@@ -71,10 +71,12 @@ class Service:
 
     def configuration(self) -> dict[str, dict[str, Any]]:
         """Voila's settings. Beyond this machine there is always a token."""
-        web = {"headers": {"Content-Security-Policy": CONTENT_POLICY}, "allow_remote_access": not self.local}
+        token = os.environ.get(TOKEN) or (None if self.local else secrets.token_urlsafe(16))
+        # Without a token, refusing other host names keeps a web page from reaching it by DNS rebinding.
+        web = {"headers": {"Content-Security-Policy": CONTENT_POLICY}, "allow_remote_access": bool(token)}
         voila = {
             "ip": self.host,
-            "token": os.environ.get(TOKEN) or (None if self.local else secrets.token_urlsafe(16)),
+            "token": token,
             "tornado_settings": web,
             "log_level": "ERROR",
         }

@@ -12,7 +12,6 @@ import plotly.graph_objects as go
 import traitlets
 from plotly.offline import get_plotlyjs
 
-from workbench.panels.gadget import STATIC as STATIC
 from workbench.panels.gadget import Gadget, script
 
 

@@ -11,11 +11,13 @@ import plotly.graph_objects as go
 from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
 from workbench.plots.theme import DATA, MODEL, plain, quick_figure, series
-from workbench.studies.rollout import Rollout
+from workbench.studies.rollout import FEW, FINE, Rollout
 
-MARGIN = 0.1  # of the data's span, on each side: the axes then hold still while the model changes
+MARGIN, FLAT_MARGIN = (
+    0.1,
+    0.16,
+)  # of the data's span on each side, whatever the model does, so axes hold still
 DOTS = 2_000  # noisy samples drawn around the true curve
-FEW = 200  # a record this short is drawn with a marker on each sample
 DENSE = 60  # cycles past which thinner lines keep the turns apart
 FORECAST_CYCLES = 20  # more than this in one plot run together
 TICKS = 4  # intervals on an axis of a scene, at most
@@ -39,8 +41,8 @@ def attractor_figure(
     names = "xyz" if spatial else "xy"
     titles = ["t"] * (len(axes) == 1) + [plain(rollout.labels[axis]) for axis in axes]
 
-    def points(x: Floats, step: int = 1) -> dict[str, Floats]:
-        columns = [rollout.t[: len(x)]] * (len(axes) == 1) + [x[:, axis] for axis in axes]
+    def points(t: Floats, x: Floats, step: int = 1) -> dict[str, Floats]:
+        columns = [t[: len(x)]] * (len(axes) == 1) + [x[:, axis] for axis in axes]
         return {n: c[::step].astype("f4" if spatial else "f8") for n, c in zip(names, columns, strict=True)}
 
     def place(view: str) -> dict[str, Any]:
@@ -48,26 +50,30 @@ def attractor_figure(
             return {"type": "scatter3d", "scene": f"scene{view}", "hoverinfo": "skip"}
         return {"type": "scatter", "xaxis": f"x{view}", "yaxis": f"y{view}", "hoverinfo": "skip"}
 
-    def curve(x: Floats, name: str, colour: str, view: str, *, marked: bool = False) -> dict[str, Any]:
-        play = {"play": len(rollout.t), "seconds": max(SHORTEST_PLAY, SECONDS_PER_CYCLE * rollout.cycles)}
+    def curve(
+        t: Floats, x: Floats, name: str, colour: str, view: str, *, marked: bool = False
+    ) -> dict[str, Any]:
+        play = {"play": len(t), "seconds": max(SHORTEST_PLAY, SECONDS_PER_CYCLE * rollout.cycles)}
         line = {"color": colour, "width": (2.5 if spatial else 1.6) * (0.7 if rollout.cycles > DENSE else 1)}
         look = {
             "mode": "lines+markers" if marked else "lines",
             "line": line,
             "marker": {"size": 3 if spatial else 6},
         }
-        return {"name": name, "meta": play, **look, **place(view), **points(x)}
+        return {"name": name, "meta": play, **look, **place(view), **points(t, x)}
 
     reference = "Data" if rollout.true is None else "True"
-    traces = [curve(rollout.reference, reference, DATA, "", marked=len(rollout.t) <= FEW)]
+    traces = [curve(rollout.t, rollout.reference, reference, DATA, "", marked=len(rollout.t) <= FEW)]
     if rollout.true is not None and not np.allclose(rollout.true, rollout.measured, rtol=1e-9, atol=0):
         dots = {"mode": "markers", "marker": {"size": 1.5 if spatial else 3, "color": DATA}}
         step = max(1, len(rollout.t) // DOTS)
-        traces.append({"name": "Samples", **dots, **place(""), **points(rollout.measured, step)})
+        traces.append({"name": "Samples", **dots, **place(""), **points(rollout.t, rollout.measured, step)})
     if rollout.path is not None:
-        traces.append(curve(rollout.path, "Recovered", MODEL, "2" * apart))
+        traces.append(curve(*_model_run(rollout, rollout.path), "Recovered", MODEL, "2" * apart))
 
-    spans = [_span(values) for values in points(np.asarray(rollout.reference)).values()]
+    spans = [
+        _span(v, MARGIN if spatial else FLAT_MARGIN) for v in points(rollout.t, rollout.reference).values()
+    ]
     frame = {
         f"{n}axis": {"title": {"text": t}, "range": s} for n, t, s in zip(names, titles, spans, strict=True)
     }
@@ -87,10 +93,10 @@ def forecast_figure(rollout: Rollout, axes: Sequence[int] | None = None) -> go.F
         mode = "lines+markers" if len(rollout.t) <= FEW else "lines"
         rows.append([series(rollout.t, rollout.measured[:, axis], "Data", DATA, mode=mode)])
         if rollout.path is not None:
-            t, dashed = rollout.t[: len(rollout.path)], {"dash": "6px,3px"}
-            rows[-1].append(series(t, rollout.path[:, axis], "Model", MODEL, line=dashed))
+            t, x = _model_run(rollout, rollout.path)
+            rows[-1].append(series(t[: len(x)], x[:, axis], "Model", MODEL, line={"dash": "6px,3px"}))
     end = rollout.t[round((len(rollout.t) - 1) * FORECAST_CYCLES / max(rollout.cycles, FORECAST_CYCLES))]
-    spans = [_span(rollout.measured[:, axis]) for axis in axes]
+    spans = [_span(rollout.measured[:, axis], FLAT_MARGIN) for axis in axes]
     return _stacked(rows, [rollout.labels[axis] for axis in axes], spans, [float(rollout.t[0]), float(end)])
 
 
@@ -107,10 +113,17 @@ def time_figure(data: Dataset) -> go.Figure:
     return _stacked(rows, labels, [_span(y) for y in columns], None).update_layout(showlegend=False)
 
 
-def _span(values: Floats) -> list[float]:
+def _model_run(rollout: Rollout, path: Floats) -> tuple[Floats, Floats]:
+    """Every time that the run was meant to reach, and its states as far as it got."""
+    if rollout.fine is None:
+        return rollout.t, path
+    return np.linspace(rollout.t[0], rollout.t[-1], FINE), rollout.fine.x
+
+
+def _span(values: Floats, margin: float = MARGIN) -> list[float]:
     finite = values[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
-    pad = MARGIN * (high - low or abs(high) or 1.0)
+    pad = margin * (high - low or abs(high) or 1.0)
     return [low - pad, high + pad]
 
 
@@ -143,9 +156,10 @@ def _scenes(frame: dict[str, Any], apart: bool) -> dict[str, Any]:
 
 
 def _planes(frame: dict[str, Any], apart: bool) -> dict[str, Any]:
+    room = {"margin": {"b": 74}}  # for the buttons that float at the foot of the view
     if not apart:
-        return frame
-    return {
+        return frame | room
+    return room | {
         "xaxis": frame["xaxis"] | {"domain": [0, 0.46]},
         "yaxis": frame["yaxis"],
         "xaxis2": frame["xaxis"] | {"domain": [0.54, 1], "anchor": "y2", "matches": "x"},

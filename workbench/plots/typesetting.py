@@ -1,6 +1,8 @@
 """Equations as HTML. Unlike LaTeX it needs no script, wraps long lines and can mark single terms."""
 
 import html
+import math
+import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,7 +17,8 @@ from workbench.dynamics.terms import Term
 
 STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 MINUS = "−"
-ROOMY_ROWS, ROOMY_TERMS = 3, 4  # more equations, or more terms in one, are set in smaller type
+# Equations that need more lines of this many characters are set in the next smaller type.
+SIZES = {"": (3, 42), " wb-dense": (4, 56)}
 
 
 class HtmlPrinter(Printer):
@@ -31,7 +34,8 @@ class HtmlPrinter(Printer):
         if name.endswith("_dot"):
             return self.rate(name.removesuffix("_dot"))
         stem, index = _split(name)
-        return f"<var>{html.escape(stem)}</var>" + (f"<sub>{index}</sub>" if index else "")
+        tag = '<var class="wb-word">' if len(stem) > 1 else "<var>"
+        return f"{tag}{html.escape(stem)}</var>" + (f"<sub>{index}</sub>" if index else "")
 
     def rate(self, name: str) -> str:
         """The time derivative of a variable: dots above a letter, primes after a word."""
@@ -115,8 +119,11 @@ def _terms(parts: Iterable[tuple[Term, float]]) -> str:
 
 def _grid(rows: list[tuple[str, str]]) -> str:
     cells = "".join(f"<span>{left} =</span><span>{right}</span>" for left, right in rows)
-    dense = len(rows) > ROOMY_ROWS or any(right.count("wb-term") > ROOMY_TERMS for _, right in rows)
-    return f'<div class="wb-math wb-equations{" wb-dense" * dense}">{cells}</div>'
+    lengths = [len(html.unescape(re.sub("<.*?>", "", left + right))) for left, right in rows]
+    fitting = (
+        size for size, (lines, width) in SIZES.items() if sum(math.ceil(n / width) for n in lengths) <= lines
+    )
+    return f'<div class="wb-math wb-equations{next(fitting, " wb-crowded")}">{cells}</div>'
 
 
 def _split(name: str) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """A model run freely beside its data, over as much of the record as a picture can show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,11 @@ import numpy as np
 from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
 from workbench.data.thinning import curve_rows
+from workbench.dynamics.integrator import Run
 from workbench.dynamics.measures import cycles
 from workbench.fitting.model import Model
 
+FEW, FINE = 200, 2_000  # samples in a short record, and points in its model's curve
 BASE_STEPS, STEPS_PER_SAMPLE = 200_000, 5  # a wild model must not hold up a slider for long
 
 
@@ -26,6 +28,8 @@ class Rollout:
         The same free of noise, where that is known.
     path
         The model's run from the same start, or None without a model. It stops short if `reason` says why.
+    fine
+        The same run at many more times, if the record is too short to draw it smoothly.
     """
 
     labels: tuple[str, ...]
@@ -34,6 +38,7 @@ class Rollout:
     true: Floats | None = None
     path: Floats | None = None
     reason: str = ""
+    fine: Run | None = None
 
     @property
     def reference(self) -> Floats:
@@ -55,18 +60,19 @@ def roll_out(model: Model | None, data: Dataset) -> Rollout:
     rows, stride = slice(first, first + shown.stop), shown.step
     t, measured = states.t[rows], states.x[rows]
     true = _true_states(data, states.names, t)
-    path, reason = None, ""
-    if model is not None:
-        start = (measured if true is None else true)[0]
-        if np.isfinite(start).all():
-            inputs = states.u[rows] if model.equations.input_names else None
-            forecast = model.simulate(start, t, inputs, max_steps=BASE_STEPS + STEPS_PER_SAMPLE * len(t))
-            path, reason = forecast.x[::stride], forecast.reason
-        else:
-            path, reason = measured[:0], "No sample holds every variable, so there is no state to start from."
-    return Rollout(
-        states.labels, t[::stride], measured[::stride], None if true is None else true[::stride], path, reason
+    rollout = Rollout(
+        states.labels, t[::stride], measured[::stride], None if true is None else true[::stride]
     )
+    if model is None:
+        return rollout
+    start, budget = rollout.reference[0], BASE_STEPS + STEPS_PER_SAMPLE * len(t)
+    if not np.isfinite(start).all():
+        return replace(rollout, path=measured[:0], reason="No sample holds every variable to start from.")
+    inputs = states.u[rows] if model.equations.input_names else None
+    forecast, fine = model.simulate(start, t, inputs, max_steps=budget), None
+    if 1 < len(t) <= FEW and inputs is None and set(model.names) <= set(data.names):
+        fine = model.simulate(start, np.linspace(t[0], t[-1], FINE), max_steps=budget)
+    return replace(rollout, path=forecast.x[::stride], reason=forecast.reason, fine=fine)
 
 
 def _true_states(data: Dataset, names: tuple[str, ...], t: Floats) -> Floats | None:

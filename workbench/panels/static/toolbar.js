@@ -1,7 +1,7 @@
 // The browser's half of panels/toolbar.py.
 
 const PREFIX = "#scene=";
-const NOTICE = 2000; // milliseconds for which "Copied" shows
+const NOTICE = 2000; // milliseconds for which "Copied" shows, and between looks at the connection
 
 function render({ model, el }) {
   const page = document.body.dataset;
@@ -35,6 +35,19 @@ function render({ model, el }) {
   window.addEventListener("hashchange", openLink);
   openLink();
 
+  // Without this, a page whose server has gone looks alive and ignores every control.
+  const lost = add("Connection lost. Click to reload with these settings", "", () => {
+    history.replaceState(null, "", PREFIX + model.get("link"));
+    location.reload();
+  });
+  Object.assign(lost, { className: "wb-lost", hidden: true });
+  const kernel = model.widget_manager.kernel;
+  let wasDown = false;
+  const watching = setInterval(() => {
+    const down = Boolean(kernel) && (kernel.connectionStatus !== "connected" || kernel.status === "dead");
+    [lost.hidden, wasDown] = [!(down && wasDown), down];
+  }, NOTICE);
+
   const setTheme = (name) => {
     page.wbTheme = name;
     theme.textContent = name === "dark" ? "Light" : "Dark";
@@ -46,5 +59,8 @@ function render({ model, el }) {
   const dark = page.jpThemeLight === "false" || matchMedia("(prefers-color-scheme: dark)").matches;
   setTheme(new URLSearchParams(location.search).get("theme") ?? localStorage.getItem("wbTheme") ?? (dark ? "dark" : "light"));
 
-  return () => window.removeEventListener("hashchange", openLink);
+  return () => {
+    clearInterval(watching);
+    window.removeEventListener("hashchange", openLink);
+  };
 }

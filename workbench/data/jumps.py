@@ -63,7 +63,8 @@ def _jumps(t: Floats, x: Floats, spread: float) -> Ints:
     surprises = np.abs(rises[1:-1] - steps[1:-1] * (slopes[:-2] + slopes[2:]) / 2)
     # A coarse sensor moves in whole counts, and one count is no jump.
     sizes = np.abs(rises[rises != 0])
-    count = sizes.min() if len(sizes) > 2 * NEIGHBOURS else 0.0
+    recurs = np.count_nonzero(sizes < 1.001 * sizes.min()) > 1
+    count = sizes.min() if recurs or len(sizes) > 2 * NEIGHBOURS else 0.0
     least = max(JUMP_OVER_TYPICAL * float(np.median(surprises)), SMALLEST_JUMP * spread, 1.5 * count)
     suspects = suspects[surprises[suspects - 1] > least]
     if not len(suspects):

@@ -7,26 +7,32 @@ import numpy as np
 from workbench.arrays import Bools, Floats
 from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Candidates, Library
+from workbench.dynamics.prose import term_in
 from workbench.fitting.derivatives import step_rates
+from workbench.fitting.descent import Descent
 from workbench.fitting.observations import RESOLVED
-from workbench.fitting.offers import offered, on_terms, prices, widened, within_reach
-from workbench.fitting.rivals import CLEAR_LEAD, Rival, rivals
-from workbench.fitting.track import CHANCE, SLIGHT, SYSTEMATIC, Linear, Track
+from workbench.fitting.offers import offered, on_terms, prices, widened
+from workbench.fitting.rivals import CLEAR_LEAD
+from workbench.fitting.screening import screened
+from workbench.fitting.track import SLIGHT, SYSTEMATIC, Linear, Track
 from workbench.fitting.tracking import Tracker
 
 CLOSE = 0.03  # a coefficient within this share of its best value is right
 VALUES_PER_TERM = 10  # with fewer, many equations pass through the samples
 MOST_TERMS = 60  # a longer model is not searched for rivals: its own terms are each other's
-RELIEVED = 0.75  # share of a misfit that a few terms must get below to be named as its cause
+ROUNDS = 3  # of the search for the terms that a model lacks
+RELIEVED = 0.5  # share of a misfit that a few terms must get below to be named as its cause
 CURED = 0.25  # and that the whole of a wide library must get below
 MATCH = 1e-5  # of a rate's spread: an error so small is rounding
 PRECISE = 0.01  # of the spread: residuals this small speak for themselves, even if the noise is unknown
+ROUNDING = 1e-4  # and smaller ones are not worth a figure
 NAMED = 3  # terms that a sentence lists
 
 NO_CHANGE = (
     "No dynamics show: from one sample to the next there is only noise. "
     "If something does change, sample it faster or record for longer."
 )
+FAINT = "Any dynamics are too faint to tell from the noise. Record a larger motion, or record for longer."
 RANDOM = (
     "What is left looks like random kicks, which no term would explain. Chance may drive the system, "
     "or an unmeasured cause acts in bursts: give it as an input, or try the delay "
@@ -58,49 +64,43 @@ NOT_FOLLOWED = (
 )
 
 
-def examine(
-    tracker: Tracker, given: Track, library: Library, *, predicts: bool, fitted: bool
-) -> tuple[list[str], str]:
+def examine(tracker: Tracker, given: Track, library: Library, *, fitted: bool) -> tuple[list[str], str]:
     """Sentences on each doubt about the equations of a track, and one for when there is none."""
-    observations = tracker.observations
     candidates, own_terms = _candidates(tracker, given.equations, library)
     equations = on_terms(given.equations, candidates.terms)
     free = (equations.coefficients != 0) & np.isnan(candidates.fixed)
     if free.sum() > MOST_TERMS:
         return [f"With {free.sum()} terms the model can imitate almost anything. Ask for fewer."], ""
-    track = tracker.fit(equations, free, given, iterations=6)
+    tracker, track = screened(tracker, tracker.fit(equations, free, given, iterations=8))
+    observations = tracker.observations
     costs = prices(library, candidates, len(observations.data))
-    linear = tracker.linearise(track, within_reach(candidates, free))[0]
-    others = [
-        rival for rival in rivals(linear, candidates, costs, track.temper) if (rival.free != free).any()
-    ]
+    descent = Descent(tracker, candidates, costs)
+    if not track.at_noise:
+        doubts = _causes(descent, equations, track, own_terms)
+    elif (others := descent.rivals(track)) and others[0].margin < (CLEAR_LEAD if fitted else -CLEAR_LEAD):
+        doubts = [_rivalry(track, others[0].free, own_terms, clear=others[0].margin < -CLEAR_LEAD)]
+    else:
+        doubts = _miscalibration(equations, track, fitted)
 
-    doubts = []
-    if not track.at_noise or not (predicts or given.deviance > track.deviance + 100 * CHANCE):
-        doubts.append(_cause(tracker, equations, linear, others, own_terms))
-    elif others and others[0].margin < (CLEAR_LEAD if fitted else -CLEAR_LEAD):
-        doubts.append(_rivalry(track, others[0], own_terms))
-    if not doubts or not predicts:
-        doubts += _miscalibration(equations, track, fitted) if track.at_noise else []
-
-    residual = observations.level * np.sqrt(track.noise) / observations.spread
+    residual = _residual(tracker, track)
     if observations.count < VALUES_PER_TERM * (free.sum() + len(equations.names)):
-        doubts.append(
-            f"There is too little data to be sure: {observations.count} values for {free.sum()} terms. Record more."
-        )
-    elif observations.pace < RESOLVED and residual.max() > PRECISE and predicts:
+        counts = f"{observations.count} values for {free.sum()} terms"
+        doubts.insert(0, f"There is too little data to be sure: {counts}. Record more.")
+    elif observations.pace < RESOLVED and residual > PRECISE:
         doubts.append("The samples are too far apart to tell noise from misfit. Sample faster to be sure.")
-    noise = (
-        "rounding"
-        if residual.max() < 1e-4
-        else f"the noise, at most {100 * residual.max():.2g}% of a variable's spread"
-    )
-    praise = f"Simulations of the model match the data down to {noise}"
-    return doubts, praise + (", and no other choice of terms does as well." if fitted else ".")
+    noise = f"the noise ({100 * residual:.2g}% of the spread)" if residual > ROUNDING else "rounding"
+    unrivalled = ", and no other choice of terms does as well" if fitted else ""
+    return doubts, f"Simulations of the model match the data down to {noise}{unrivalled}."
+
+
+def _residual(tracker: Tracker, track: Track) -> float:
+    """The largest noise that was fitted, as a share of its variable's spread."""
+    observations = tracker.observations
+    return float(np.max(observations.level * np.sqrt(track.noise) / observations.spread))
 
 
 def _candidates(tracker: Tracker, equations: Equations, library: Library) -> tuple[Candidates, Bools]:
-    """The model's terms and the widest library's, under the user's rules; and which the model could have had."""
+    """The model's terms and the widest library's, under the user's rules; and which were on offer."""
     data = tracker.observations.data
     known = replace(library, unknowns=equations.constants, without=())
     wide = offered(widened(known, tracker.observations), data, len(equations.names) // len(data.names))
@@ -118,47 +118,50 @@ def _candidates(tracker: Tracker, equations: Equations, library: Library) -> tup
     return candidates, np.isin(np.arange(len(terms)), [terms.index(term) for term in equations.terms])
 
 
-def _cause(tracker: Tracker, given: Equations, linear: Linear, others: list[Rival], own_terms: Bools) -> str:
-    """Why more than noise is left."""
-    track, data = linear.track, tracker.observations.data
+def _causes(descent: Descent, given: Equations, track: Track, own_terms: Bools) -> list[str]:
+    """Why more than noise is left: the terms that would remove most of it, and what would still remain."""
+    data = descent.tracker.observations.data
     if given.names == data.names:
         rates = given.rates(data.t, data.x, data.u)
         for known, cause in ((step_rates(data), EULER), (data.dx, NOT_FOLLOWED)):
-            if (
-                known is not None
-                and (np.nanmedian(np.abs(rates - known), axis=0) < MATCH * rates.std(axis=0)).all()
-            ):
-                return cause
-    best = others[0] if others else None
-    if best and best.margin < -CLEAR_LEAD and (best.free & ~track.free).any():
-        cures = not track.systematic or best.misfit < RELIEVED * linear.misfit
-        if cures and (best.free != track.free).sum() <= 2 * NAMED + track.free.sum() // 2:
-            return "More than noise is left. " + _rivalry(track, best, own_terms)
-    residual = tracker.observations.level * np.sqrt(track.noise) / tracker.observations.spread
-    if max(track.stray, residual.max()) < SLIGHT:
+            misses = np.abs(rates - (np.inf if known is None else known))
+            if (np.nanmedian(misses, axis=0) < MATCH * rates.std(axis=0)).all():
+                return [cause]
+    better = descent.descend(track, rounds=ROUNDS)
+    if better.at_noise and (better.free != track.free).any():
+        return [_rivalry(track, better.free, own_terms, clear=True)]
+    remainder = _remainder(descent.tracker, descent.linearised(better))
+    if better.stray < RELIEVED * track.stray and (better.free & ~track.free).any():
+        return [_rivalry(track, better.free, own_terms, clear=True), remainder]
+    return [remainder]
+
+
+def _remainder(tracker: Tracker, linear: Linear) -> str:
+    """The likely cause of a misfit that no few terms remove."""
+    track = linear.track
+    residual = _residual(tracker, track)
+    if max(track.stray, residual) < SLIGHT:
         return SLIGHT_MISFIT
     if track.inflation < SYSTEMATIC:
-        return ROUGH if track.loud and track.stray < 5 * residual.max() else RANDOM
+        return ROUGH if track.loud and track.stray < 5 * residual else RANDOM
     if track.stray < SLIGHT:
         return SLIGHT_MISFIT
     return SMALL_LIBRARY if linear.triangle[-1, -1] ** 2 < CURED * linear.misfit else HIDDEN
 
 
-def _rivalry(track: Track, rival: Rival, own_terms: Bools) -> str:
-    gained, lost = rival.free & ~track.free, track.free & ~rival.free
-    parts = [
-        f"{word} {_listed(track.equations, entries)}"
-        for word, entries in (("with", gained), ("without", lost))
-        if entries.any()
-    ]
-    change = " and ".join(parts)
-    if rival.margin > -CLEAR_LEAD:
-        return f"The data cannot decide: a model {change} does about as well. More data, or a run from another start, would tell."
+def _rivalry(track: Track, rival: Bools, own_terms: Bools, *, clear: bool) -> str:
+    gained, lost = rival & ~track.free, track.free & ~rival
+    moves = (("adding", gained), ("dropping", lost))
+    change = ", and ".join(f"{verb} {_listed(track.equations, at)}" for verb, at in moves if at.any())
+    change += "," * bool(gained.any() and lost.any())
+    if not clear:
+        remedy = "More data, or a run from another start, would tell."
+        return f"The data cannot decide: {change} fits about as well. {remedy}"
     if (gained & ~own_terms).any():
-        return f"The library is too small: a model {change} fits clearly better. Offer those terms."
+        return f"The library is too small: {change} fits clearly better. Offer those terms."
     if gained.any():
-        return f"A model {change} fits clearly better. Keep more terms, or try the automatic method."
-    return f"Some terms are not needed: a model {change} fits as well. Keep fewer terms."
+        return f"Something is missing: {change} fits clearly better. Keep more terms, or try Automatic."
+    return f"Some terms are not needed: {change} fits as well. Keep fewer terms."
 
 
 def _miscalibration(equations: Equations, track: Track, fitted: bool) -> list[str]:
@@ -170,17 +173,15 @@ def _miscalibration(equations: Equations, track: Track, fitted: bool) -> list[st
         return []
     worst = int(np.argmax(np.abs(given - best) / slack))
     row, column = np.argwhere(track.free)[worst]
+    term = term_in(equations.terms[column], equations.names[row])
+    remedy = "Automatic would refit them." if fitted else "The system may have changed between the records."
     return [
-        f"The terms explain the data, but the coefficients are off: that of {equations.terms[column]} in "
-        f"{equations.names[row]}' is {given[worst]:.3g}, where simulations fit best with {best[worst]:.3g}. "
-        + (
-            "The automatic method refits them."
-            if fitted
-            else "The system may have changed between the records."
-        )
+        f"The terms explain the data, but the coefficients are off: {term} has {given[worst]:.3g}, "
+        f"where simulations fit best with {best[worst]:.3g}. {remedy}"
     ]
 
 
 def _listed(equations: Equations, entries: Bools) -> str:
-    names = [f"{equations.terms[k]} in {equations.names[i]}'" for i, k in np.argwhere(entries)]
-    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if len(names) > NAMED else "")
+    names = [term_in(equations.terms[k], equations.names[i]) for i, k in np.argwhere(entries)]
+    *most, last = names if len(names) <= NAMED else [*names[: NAMED - 1], f"{len(names) - NAMED + 1} more"]
+    return f"{', '.join(most)} and {last}" if most else last

@@ -20,7 +20,8 @@ AVERAGED_NOISE = 3e-3  # of the spread: with less noise, that blur outweighs wha
 PIECES = 8  # of an excerpt, spread over the record
 SMALL_RISE = 0.1  # of the spread: the change at which the pace is read, while the curve is still straight
 RESOLVED = 3.0  # samples in a pace, below which differences measure the signal and not the noise
-TRANSIENT = 6  # samples
+OUTLIER = 4.0  # noise deviations, which a Gaussian value passes once in 16,000
+TRANSIENT = 6  # samples at the start of a run within which a decay is too fast for the spike finder
 LEVELS, PER_LEVEL = 5, 25  # groups by size, and the fewest samples in each, to see if noise grows
 GROWTH = 2.0  # times, from the smallest group to the largest
 QUIETEST = 0.02  # of the typical noise: no value is trusted more than this
@@ -36,7 +37,14 @@ class Observations:
     data: Dataset
     noise: Floats
     pace: float
-    notes: tuple[str, ...] = ()
+    outliers: int
+    remarks: tuple[str, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done about the data."""
+        dropped = f"Outliers were left out: {self.outliers:,} of {self.noise.size:,} values."
+        return (*self.remarks, dropped) if self.outliers else self.remarks
 
     @cached_property
     def spread(self) -> Floats:
@@ -63,27 +71,22 @@ def observe(record: Record, budget: int) -> Observations:
     if len(data) > budget:
         data, filled = _excerpt(*_thinned(data, filled, budget), budget)
 
-    level = _level(data, filled)
-    pace = pace_of(data, level)
-    noise = _growing_noise(data, level) if pace >= RESOLVED else np.tile(level, (len(data), 1))
-    if pace >= RESOLVED:
-        mended, spikes = remove_spikes(data)
-        spikes &= ~_transients(data, spikes)
-        if spikes.any():
-            level = _level(data, filled | spikes)
-            noise = _growing_noise(mended, level)
-            # Where the noise is larger, so are its ordinary excursions.
-            spikes &= np.abs(mended.x - data.x) > 4 * noise
-        if spikes.any():
-            data, filled = data.replace(x=np.where(spikes, mended.x, data.x)), filled | spikes
-            pace = pace_of(data, level)
-            notes.append(f"Outliers were left out: {spikes.sum():,} of {spikes.size:,} values.")
+    mended, spikes = remove_spikes(data)
+    spikes &= ~(filled | _transients(data, spikes))
+    level = _level(data, filled | spikes)
+    if (pace := pace_of(mended, level)) >= RESOLVED:
+        noise = _growing_noise(mended, level)
+        # Where the noise is larger, so are its ordinary excursions.
+        spikes &= np.abs(mended.x - data.x) > OUTLIER * noise
+        data = data.replace(x=np.where(spikes, mended.x, data.x)) if spikes.any() else data
+    else:  # a sample off the curve may well be a real turn
+        noise, spikes = np.tile(_level(data, filled), (len(data), 1)), np.zeros_like(filled)
     if growing := [name for name, column in zip(data.names, noise.T, strict=True) if np.ptp(column)]:
         notes.append(
             f"The noise in {', '.join(growing)} grows with the signal, so large values count for less."
         )
     noise = np.maximum(noise, NOISE_FLOOR * spread_of(data.x))
-    return Observations(data, np.where(filled, np.inf, noise), pace, tuple(notes))
+    return Observations(data, np.where(filled | spikes, np.inf, noise), pace, int(spikes.sum()), tuple(notes))
 
 
 def spread_of(x: Floats) -> Floats:
@@ -92,7 +95,7 @@ def spread_of(x: Floats) -> Floats:
 
 
 def pace_of(data: Dataset, level: Floats) -> float:
-    """sd(x) / rms(x'), in samples, for the quickest variable. It is read at a lag where x outruns its noise."""
+    """sd(x) / rms(x'), in samples, of the quickest variable, read at a lag where x outruns its noise."""
     stops = np.repeat([run.stop for run in data.runs], [run.stop - run.start for run in data.runs])
     rows = np.arange(0, len(data), 1 + len(data) // MOST_SAMPLES)
     variance = data.x[rows].var(axis=0)

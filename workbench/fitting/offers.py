@@ -31,7 +31,7 @@ def is_open(library: Library) -> bool:
 
 
 def widened(library: Library, observations: Observations) -> Library:
-    """The library with the highest degree that its variables allow, and sines of those that could be angles."""
+    """The library at the highest degree that is affordable, with sines of what could be angles."""
     data = observations.data
     count = len(data.names) + len(data.input_names)
     degrees = [k for k in range(2, HIGHEST_DEGREE + 1) if math.comb(k + count, k) <= MOST_TERMS]

@@ -67,7 +67,7 @@ def rivals(
 
 
 def firmness(linear: Linear, costs: Floats, temper: float, others: list[Rival]) -> Floats:
-    """For each entry, how much worse the best choice that disagrees on it scores. NaN if it was not weighed."""
+    """How much worse the best choice that disagrees on each entry scores. NaN where none was weighed."""
     entries, free, triangle = linear.entries, linear.track.free, linear.triangle
     own = linear.columns(free)
     columns = triangle[:, :-1] / np.linalg.norm(triangle[:, :-1], axis=0).clip(min=np.finfo(float).tiny)

@@ -35,6 +35,8 @@ class Tiling:
         Of each window's mean of each variable; infinite if it has no measured value.
     sizes, guess
         Each state's typical size, and its value at each window's start as the data alone suggest it.
+    substeps
+        The Runge-Kutta steps between two samples.
     work
         The number of sensitivities integrated so far, for budgets that do not depend on the machine.
     """
@@ -44,11 +46,18 @@ class Tiling:
         longest = max(run.stop - run.start for run in data.runs)
         most = min(len(data) / FEWEST_WINDOWS, longest / FEWEST_PER_RUN, LONGEST_WINDOW)
         self.length = length = max(1, int(min(WINDOW * observations.pace, most)))
-        self.windows = windows = Windows.of(data).tiled(length + 1, length, shortest=1)
+        # A run opens with shorter windows, because that is where a fast transient shows.
+        opening = 2 ** np.arange(int(np.log2(length)) if length > 4 else 0)
+        offsets = [np.union1d(opening, np.arange(0, run.stop - run.start, length)) for run in data.runs]
+        first = np.concatenate(
+            [run.start + at[at < run.stop - run.start] for run, at in zip(data.runs, offsets, strict=True)]
+        )
+        counts = np.diff(first, append=len(data))
+        self.windows = windows = Windows.of(data).at(first, counts + 1)
         self.fresh = np.isin(windows.first, [run.start for run in data.runs])
         self.durations = np.diff(data.t[windows.rows[:, [0, -1]]]) / (length * data.step)
 
-        inside = np.arange(windows.rows.shape[1]) < np.minimum(windows.lengths, length)[:, None]
+        inside = np.arange(windows.rows.shape[1]) < counts[:, None]
         self._values = data.x[windows.rows]
         self._weights = inside[:, :, None] / observations.noise[windows.rows] ** 2
         totals = self._weights.sum(axis=1)
@@ -118,18 +127,18 @@ class Tiling:
             record = self.windows.record._replace(longest_step=1.01 * step / substeps)
             return replace(self.windows, record=record)
 
-        def ends(substeps: int) -> Floats:
+        def paths(substeps: int) -> Floats:
             some = cut(substeps).at(self.windows.first[picked], self.length + 1)
-            return fit_starts(equations, some, self.guess[picked], 0).paths[:, -1]
+            return fit_starts(equations, some, self.guess[picked], 0).paths
 
-        substeps, coarse = 1, ends(1)
+        substeps, coarse = 1, paths(1)
         while True:
-            fine = ends(2 * substeps)
+            fine = paths(2 * substeps)
             with np.errstate(all="ignore"):
-                errors = np.nan_to_num(np.minimum(np.abs(fine - coarse), self.sizes), nan=0.0)
+                errors = np.nan_to_num(np.minimum(np.abs(fine - coarse).max(axis=1), self.sizes), nan=0.0)
             # The error repeats from window to window, so it adds up faster than a random drift.
             drift = len(picked) * (errors**2).mean(axis=0)
             if 2 * substeps > most or ((drift <= allowed).all() and np.isfinite(coarse).mean() > 0.9):
-                self.windows = cut(substeps)
+                self.windows, self.substeps = cut(substeps), substeps
                 return np.minimum(drift, 100 * allowed)
             substeps, coarse = 2 * substeps, fine

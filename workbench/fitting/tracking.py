@@ -75,7 +75,9 @@ class Tracker:
             equations, starts = self._moved(track, share * step.parameters, share * corrections)
             trial = self._examine(equations, free, starts, track.noise, track.drift)
             # With little drift, a good step can look bad until the next has mended its second-order error.
-            current, share = (trial, 1.0) if trial[1].deviance < track.deviance + slack else (current, share / 3)
+            current, share = (
+                (trial, 1.0) if trial[1].deviance < track.deviance + slack else (current, share / 3)
+            )
             fall = lowest[0].deviance - trial[0].deviance
             lowest, misses = (trial, 0) if fall > -slack else (lowest, misses + 1)
             if abs(fall) < slack or misses == MISSES:

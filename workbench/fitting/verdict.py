@@ -62,10 +62,16 @@ def judge(
     if outlook.still:
         return Judgement("unsupported", (diagnosis.NO_CHANGE,), 0.0, outlook.skill)
 
-    predicts = outlook.skill >= PREDICTS
-    doubts, praise = diagnosis.examine(tracker, given, library or Library(), predicts=predicts, fitted=fitted)
+    doubts, praise = diagnosis.examine(tracker, given, library or Library(), fitted=fitted)
+    predicts = outlook.skill >= PREDICTS and not outlook.unpredicted
     verdict: Verdict = "unsupported" if not predicts else "approximate" if doubts else "supported"
     notes = [praise, _describe(outlook)] if verdict == "supported" else [_describe(outlook), *doubts]
+    if not (predicts or doubts):
+        notes.append(diagnosis.FAINT)
+    if outlook.escapes:
+        notes.append(
+            "Left to run, the model usually escapes far beyond the data. Trust only short forecasts."
+        )
     if total := conserved_sum(observations):
         notes.append(
             f"{total} is conserved, so other equations give the same motion on these data. "
@@ -78,6 +84,9 @@ def _describe(outlook: Forecast) -> str:
     if outlook.skill < PREDICTS:
         share = f"only {outlook.skill:.0%}" if outlook.skill > 0.005 else "none"
         return f"The model does not predict: short forecasts capture {share} of the change in the data."
+    if outlook.unpredicted:
+        names = ", ".join(outlook.unpredicted)
+        return f"The model does not predict {names}: there, short forecasts are no better than a guess."
     if outlook.outlasts:
         return f"A typical forecast follows the data for all of the {outlook.horizon:.3g} time units tested."
     return f"A typical forecast follows the data for {outlook.horizon:.3g} time units."

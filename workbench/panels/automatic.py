@@ -148,7 +148,8 @@ def _rivals_table(entries: tuple[RunnerUp, ...], model: Model) -> str:
         odds = math.exp(min(abs(entry.margin), HOPELESS) / 2)
         against = "over a million to 1" if entry.margin >= HOPELESS else f"{float(f'{odds:.2g}'):,g} to 1"
         label = "Shown" if is_shown(entry, model) else "Show"
-        button = f'<button data-key="{entries.index(entry)}"{" disabled" * is_shown(entry, model)}>{label}</button>'
+        state = " disabled" * is_shown(entry, model)
+        button = f'<button data-key="{entries.index(entry)}"{state}>{label}</button>'
         rows.append(
             [entry.size, ", ".join(changes) or "the best model", against if entry.margin > 0 else "", button]
         )

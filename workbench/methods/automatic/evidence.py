@@ -10,9 +10,9 @@ from workbench.dynamics.equations import Equations
 from workbench.dynamics.parsing import parse_term
 from workbench.dynamics.terms import Term, monomial
 from workbench.errors import InputError
+from workbench.fitting.descent import Descent
 from workbench.fitting.rivals import Rival, firmness
 from workbench.fitting.track import Linear, Track, constants_in_use
-from workbench.methods.automatic.second_stage import Search
 
 COVERAGE = 0.95
 NEAR_MISSES = 6  # terms left out that are reported
@@ -71,7 +71,7 @@ class AutomaticEvidence:
     cache: Any = field(default=None, repr=False, metadata={"saved": False})
 
     def interval(self, name: str, term: str | None = None) -> tuple[float, float]:
-        """A coefficient's 95% interval, as in `interval("z", "x*z")`, or a constant's, as in `interval("K")`."""
+        """The 95% interval of a coefficient, `interval("z", "x*z")`, or of a constant, `interval("K")`."""
         symbols = tuple({name, *(symbol for estimate in self.estimates for symbol in estimate.term.symbols)})
         wanted = ("", parse_term(name, symbols)) if term is None else (name, parse_term(term, symbols))
         for estimate in self.estimates:
@@ -85,7 +85,7 @@ def runners_up(linear: Linear, others: list[Rival]) -> tuple[RunnerUp, ...]:
     """The best few of each size, smallest first. The track's own choice leads its size."""
     track, found = linear.track, []
     floor = max(linear.misfit, linear.rows)
-    ranked = [Rival(track.free, floor, 0.0), *(rival for rival in others if (rival.free != track.free).any())]
+    ranked = [Rival(track.free, floor, 0.0), *others]
     for count in sorted({int(rival.free.sum()) for rival in ranked}):
         for rank, rival in enumerate([rival for rival in ranked if rival.free.sum() == count][:PER_SIZE], 1):
             equations = (track.equations if rival is ranked[0] else linear.solve(rival.free)).pruned()
@@ -96,12 +96,12 @@ def runners_up(linear: Linear, others: list[Rival]) -> tuple[RunnerUp, ...]:
 
 
 def weighed(
-    search: Search, track: Track, others: list[Rival], final: Track, curve: tuple[RunnerUp, ...], cache: Any
+    descent: Descent, track: Track, others: list[Rival], final: Track, curve: tuple[RunnerUp, ...], cache: Any
 ) -> AutomaticEvidence:
-    """The evidence for a track among its rivals. `final` has the same terms, and may have seen more samples."""
-    equations, free, linear = final.equations, final.free, search.linearised(track)
-    certainty = expit(firmness(linear, search.costs, track.temper, others) / 2)
-    certainty[search.candidates.required] = 1.0
+    """The evidence for a track among its rivals. `final` has its terms, and may have seen more samples."""
+    equations, free, linear = final.equations, final.free, descent.linearised(track)
+    certainty = expit(firmness(linear, descent.costs, track.temper, others) / 2)
+    certainty[descent.candidates.required] = 1.0
     # The noise was fitted to the same residuals, which a short record flatters.
     values = np.count_nonzero(final.innovations)
     freedom = max(1, values - len(final.covariance) - len(equations.names))
@@ -117,7 +117,7 @@ def weighed(
     ]
     closest = sorted(np.argwhere(linear.entries & ~free), key=lambda at: certainty[*at])[:NEAR_MISSES]
     absent = [Estimate(*_entry(equations, *at), 0.0, 0.0, float(1 - certainty[*at])) for at in closest]
-    observations = search.tracker.observations
+    observations = descent.tracker.observations
     noise = observations.level * np.sqrt(track.noise) / observations.spread
     return AutomaticEvidence(tuple(present), tuple(absent), curve, tuple(noise.tolist()), cache)
 

@@ -10,6 +10,7 @@ from workbench.data.dataset import Dataset
 from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Library
 from workbench.errors import InputError, check_choice, check_count
+from workbench.fitting.descent import Descent
 from workbench.fitting.forecast import forecast
 from workbench.fitting.model import Model
 from workbench.fitting.observations import WORKING_SAMPLES, observe
@@ -17,13 +18,13 @@ from workbench.fitting.offers import is_open, offered, on_terms, prices, widened
 from workbench.fitting.record import Record, prepare
 from workbench.fitting.rivals import Rival
 from workbench.fitting.tiling import FEWEST_WINDOWS
-from workbench.fitting.track import Track, constants_in_use
+from workbench.fitting.track import SYSTEMATIC, Track, constants_in_use
 from workbench.fitting.tracking import Tracker
 from workbench.fitting.velocity import velocity_names
 from workbench.methods.automatic.evidence import PER_SIZE, RunnerUp, certain, runners_up, weighed
 from workbench.methods.automatic.exact import exact_equations
 from workbench.methods.automatic.first_stage import FirstStage
-from workbench.methods.automatic.second_stage import Search
+from workbench.methods.automatic.second_stage import second_stage
 from workbench.progress import Progress, Update
 
 FEWEST_SAMPLES = 5
@@ -38,16 +39,17 @@ class Solution:
     """The best model of one order, with all that a refit to a runner-up needs."""
 
     record: Record
-    search: Search
+    descent: Descent
     track: Track
+    exact: tuple[Equations, str] | None
 
     @cached_property
     def rivals(self) -> list[Rival]:
-        return self.search.rivals(self.track, CURVE_REACH)
+        return self.descent.rivals(self.track, CURVE_REACH)
 
     @cached_property
     def curve(self) -> tuple[RunnerUp, ...]:
-        return runners_up(self.search.linearised(self.track), self.rivals)
+        return runners_up(self.descent.linearised(self.track), self.rivals)
 
 
 class Reporter:
@@ -94,14 +96,14 @@ class Automatic:
         if previous and previous.library == library and previous.method.order == self.order:
             solution = getattr(previous.evidence, "cache", None)
         solution = solution or self._solve(data, library, reporter)
-        search = solution.search
-        search.tracker.on_step = reporter.step
+        descent = solution.descent
+        descent.tracker.on_step = reporter.step
         try:
             equations, evidence, notes = self._result(solution, reporter)
         finally:
-            search.tracker.on_step = None
+            descent.tracker.on_step = None
         progress(Update("Done", 1.0))
-        notes = (*notes, *search.tracker.observations.notes, *_remarks(equations, data))
+        notes = (*notes, *descent.tracker.observations.notes, *_remarks(equations, data))
         return Model(equations, data, method=self, library=library, evidence=evidence, fit_notes=notes)
 
     def _solve(self, data: Dataset, library: Library | None, reporter: Reporter) -> Solution:
@@ -119,14 +121,22 @@ class Automatic:
             rough = weak.solve(candidates, costs)
             preview = Model(rough, data, method=self, library=library, fit_notes=observations.notes)
             reporter.begin("Fitting simulations to the data", goal, preview if shown else None)
-            tracker = Tracker(observations, rough, reporter.step)
-            search = Search(tracker, weak, replace(candidates, constants=rough.constants), costs)
-            return Solution(record, search, search.solve(rough))
+            candidates = replace(candidates, constants=rough.constants)
+            descent = Descent(Tracker(observations, rough, reporter.step), candidates, costs)
+            exact = exact_equations(record.data, candidates, costs)
+            if exact and exact[0].size < rough.size and not _is_linear(exact[0]):
+                return Solution(record, descent, descent.fit(exact[0]), exact)
+            descent, track = second_stage(descent, weak, rough)
+            # Any linear law has exact Euler steps too, with other coefficients and no fewer terms.
+            if exact and exact[0].size >= track.equations.size and (track.at_noise or _is_linear(exact[0])):
+                exact = None
+            return Solution(record, descent, track, exact)
 
         orders = self._orders(data, given)
         first = at_order(orders[0], 0.5, shown=True)
         # A missing velocity leaves a pattern, which only a very short record could hide.
-        if len(orders) == 1 or not (first.track.systematic or count < FEWEST_WINDOWS):
+        patterned = first.track.inflation >= SYSTEMATIC or count < FEWEST_WINDOWS
+        if len(orders) == 1 or first.exact or not patterned:
             return first
         second = at_order(2, 0.75, shown=False)
         return second if _needs_velocities(first, second) else first
@@ -146,30 +156,29 @@ class Automatic:
 
     def _result(self, solution: Solution, reporter: Reporter) -> tuple[Equations, object, tuple[str, ...]]:
         reporter.begin("Weighing the runners-up", 0.8)
-        search, best = solution.search, solution.track
-        exact = exact_equations(solution.record.data, search.candidates, search.costs)
-        # Any linear law has exact Euler steps too, with other coefficients and no fewer terms.
-        if exact and (exact[0].size < best.equations.size or not (best.at_noise or _is_linear(exact[0]))):
-            return exact[0], certain(exact[0]), (exact[1],)
+        descent, best = solution.descent, solution.track
+        if solution.exact:
+            equations, note = solution.exact
+            return equations, certain(equations), (note,)
 
         track = self._chosen(solution)
-        others = solution.rivals if track is best else search.rivals(track)
+        others = solution.rivals if track is best else descent.rivals(track)
         notes = (
             ()
             if track is best
             else (f"This is a runner-up. The best model has {best.equations.size} terms.",)
         )
         final, used = _on_all_samples(solution, track, reporter)
-        return final.equations, weighed(search, track, others, final, solution.curve, solution), notes + used
+        return final.equations, weighed(descent, track, others, final, solution.curve, solution), notes + used
 
     def _chosen(self, solution: Solution) -> Track:
-        search, best = solution.search, solution.track
+        descent, best = solution.descent, solution.track
         size = best.equations.size if self.size is None else self.size
         if (size, self.rank) == (best.equations.size, 1):
             return best
         for entry in solution.curve:
             if (entry.size, entry.rank) == (size, self.rank):
-                return search.fit(on_terms(entry.equations, search.candidates.terms), best)
+                return descent.fit(on_terms(entry.equations, descent.candidates.terms), best)
         sizes = sorted({entry.size for entry in solution.curve if entry.rank == self.rank})
         raise InputError(f"No runner-up of rank {self.rank} has {size} terms: choose a size from {sizes}.")
 
@@ -180,7 +189,7 @@ def _is_linear(equations: Equations) -> bool:
 
 def _needs_velocities(first: Solution, second: Solution) -> bool:
     """Velocities must make a poor forecast good, or reach the noise with a linear law."""
-    before, after = (forecast(each.search.tracker, each.track).skill for each in (first, second))
+    before, after = (forecast(each.descent.tracker, each.track).skill for each in (first, second))
     if before >= GOOD_FORECAST:
         return _is_linear(second.track.equations) and second.track.at_noise and not first.track.at_noise
     return second.track.deviance < first.track.deviance and 1 - after < (1 - max(before, 0.0)) / 3
@@ -188,7 +197,7 @@ def _needs_velocities(first: Solution, second: Solution) -> bool:
 
 def _on_all_samples(solution: Solution, track: Track, reporter: Reporter) -> tuple[Track, tuple[str, ...]]:
     """The same terms, with coefficients from as much of a long record as time allows."""
-    tracker, total = solution.search.tracker, len(solution.record.data)
+    tracker, total = solution.descent.tracker, len(solution.record.data)
     if total <= (chosen_on := len(tracker.observations.data)):
         return track, ()
     reporter.begin("Fitting the coefficients to the whole record", 1.0)

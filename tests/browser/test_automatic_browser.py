@@ -1,0 +1,32 @@
+from tests.browser.harness import expect
+
+PANEL = """
+import workbench as wb
+wb.AutomaticPanel(wb.simulate("lorenz", samples=2_000, noise=0.1))
+"""
+
+
+def test_runners_up_are_one_click_away(voila):
+    screen = voila(PANEL)
+    page = screen.page
+    expect(page.locator(".wb-verdict")).to_contain_text("Supported")
+    expect(page.locator(".wb-key")).to_contain_text("7 right")
+    for name in ("automatic-sizes", "automatic-terms"):
+        assert screen.plot(name).bounding_box()["height"] > 200
+
+    curve = screen.settle().traces("automatic-sizes")
+    page.locator(".wb-rivals tr", has_text="over a million to 1").last.get_by_role("button").click()
+    expect(page.locator(".wb-key")).to_contain_text("1 missing")
+    expect(page.locator(".wb-verdict-card")).to_contain_text("adding y in y′")
+    assert screen.settle().traces("automatic-sizes") != curve
+
+    screen.press("Back to the best model")
+    expect(page.locator(".wb-verdict")).to_contain_text("Supported")
+
+    point = (
+        screen.settle().plot("automatic-sizes").locator(".scatterlayer .trace").nth(1).locator(".point").last
+    )
+    point.scroll_into_view_if_needed()
+    point.click(force=True)
+    expect(page.locator(".wb-key")).to_contain_text("spurious")
+    screen.settle()

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+
+import workbench as wb
+
+LORENZ = wb.simulate("lorenz", samples=2_000, noise=0.02)
+ROSSLER = wb.simulate("rossler", samples=3_000, noise=0.01)
+SIDES = {"x": "-y - z", "y": "x + 0.2*y", "z": "0.2 + x*z - 5.7*z"}
+
+
+def judged(data, **sides):
+    """A model as any method would return it, with every quadratic term on offer."""
+    equations = wb.Equations.parse(sides)
+    terms = tuple(dict.fromkeys(wb.Library(2).candidates(equations.names).terms + equations.terms))
+    table = [[dict(side.parts).get(term, 0) for term in terms] for side in equations.sides.values()]
+    model = wb.Model(wb.Equations(equations.names, terms, np.array(table)), data)
+    return model.verdict, " ".join(model.notes)
+
+
+def test_the_true_equations_are_supported():
+    verdict, notes = judged(ROSSLER, **SIDES)
+    assert verdict == "supported"
+    assert "down to the noise" in notes
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"z": "x*z - 5.7*z"}, "adding the constant in z′"),
+        ({"x": "-y - z + 0.001*x*y"}, "dropping x·y in x′"),
+        ({"y": "x + 0.23*y"}, "coefficients are off: y in y′"),
+    ],
+)
+def test_a_near_miss_is_approximate_and_its_fault_is_named(change, words):
+    verdict, notes = judged(ROSSLER, **SIDES | change)
+    assert verdict == "approximate"
+    assert words in notes
+
+
+@pytest.mark.parametrize("change", [{"x": "y", "y": "-x", "z": "-z"}, {"z": "0*z"}, {"z": "z**2 + 100"}])
+def test_equations_that_do_not_predict_are_unsupported(change):
+    verdict, notes = judged(ROSSLER, **SIDES | change)
+    assert verdict == "unsupported"
+    assert "does not predict" in notes
+
+
+def test_a_library_that_is_too_small_is_named_with_the_term_it_lacks():
+    model = wb.discover(wb.simulate("duffing", samples=1_500, dt=0.02, noise=0.01), wb.Library(2), wb.STLSQ())
+    assert model.verdict != "supported"
+    assert "library is too small" in model.notes[1]
+    assert "x³ in y′" in model.notes[1]
+
+
+def test_a_hidden_variable_is_suspected():
+    model = wb.discover(LORENZ.select("x", "y"), wb.Library(2), wb.STLSQ())
+    assert model.verdict != "supported"
+    assert "delay autoencoder" in " ".join(model.notes)
+
+
+def test_a_rival_that_fits_as_well_denies_support():
+    """On a circle, x² + y² = 1 makes 1 - x² and y² one function."""
+    t = np.linspace(0, 20, 800)
+    data = wb.Dataset(t, np.column_stack([np.cos(t), np.sin(t), np.sin(2 * t) / 4 + t / 2]))
+    verdict, notes = judged(data, x="-y", y="x", z="1 - y**2")
+    assert verdict == "approximate"
+    assert "x² in z′" in notes
+
+
+def test_a_dozen_samples_are_too_few():
+    t = np.linspace(0, 2, 12)
+    verdict, notes = judged(wb.Dataset(t, np.exp(-t)), x="-x")
+    assert verdict == "approximate"
+    assert "too little data" in notes
+
+
+def test_a_model_that_escapes_says_so():
+    assert "escapes" in judged(ROSSLER, **SIDES | {"y": "x + 0.6*y"})[1]
+
+
+def test_outliers_on_clean_data_do_not_count_against_the_truth():
+    assert judged(wb.simulate("rossler", samples=2_000, outliers=0.2), **SIDES)[0] == "supported"
+
+
+def test_the_horizon_of_a_chaotic_forecast_shrinks_with_the_error():
+    truth = LORENZ.truth.equations
+    exact, off = (wb.Model(truth.with_coefficients(k * truth.coefficients), LORENZ) for k in (1, 1.05))
+    assert exact.judgement.horizon > 1.5 * off.judgement.horizon > 0
+
+
+def test_a_model_is_scored_on_a_second_record_without_refitting():
+    model = wb.discover(LORENZ, wb.Library(2))
+    same = model.score(wb.simulate("lorenz", start=(1, 2, 20), samples=1_500, noise=0.02, seed=1))
+    other = model.score(wb.simulate("lorenz", parameters={"rho": 32}, samples=1_500, noise=0.02))
+    assert (same.verdict, other.verdict) == ("supported", "approximate")
+    assert same.skill > 0.99 > other.skill
+    assert "may have changed" in str(other)
+    with pytest.raises(wb.InputError, match="no variable 'z'"):
+        model.score(LORENZ.select("x", "y"))
+    with pytest.raises(wb.InputError, match="inputs"):
+        model.score(LORENZ.replace(u=LORENZ.t, input_names=["u"]))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.arrays import Bools, Floats
+from workbench.arrays import Bools
 from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Candidates, Library
 from workbench.dynamics.prose import term_in
@@ -73,7 +73,7 @@ def examine(tracker: Tracker, given: Track, library: Library, *, fitted: bool) -
         return [f"With {free.sum()} terms the model can imitate almost anything. Ask for fewer."], ""
     tracker, track = screened(tracker, tracker.fit(equations, free, given, iterations=8))
     observations = tracker.observations
-    costs = prices(library, candidates, len(observations.data))
+    costs = prices(library, candidates, observations)
     descent = Descent(tracker, candidates, costs)
     if not track.at_noise:
         doubts = _causes(descent, equations, track, own_terms)
@@ -107,7 +107,7 @@ def _candidates(tracker: Tracker, equations: Equations, library: Library) -> tup
     terms = tuple(dict.fromkeys(wide.terms + equations.terms))
     present = on_terms(equations, terms).coefficients != 0
 
-    def padded(table: Floats, value: float) -> Floats:
+    def padded(table: np.ndarray, value: float) -> np.ndarray:
         return np.pad(table, [(0, 0), (0, len(terms) - len(wide.terms))], constant_values=value)
 
     fixed = padded(wide.fixed, np.nan)

@@ -173,7 +173,7 @@ def _thinned(data: Dataset, filled: Bools, budget: int) -> tuple[Dataset, Bools]
     firsts = [np.arange(run.start, run.stop - span + 1, stride) for run in data.runs]
     blocks = [rows[:, None] + np.arange(span) for rows in firsts if len(rows) > 1]
     t, x, u = ([part[rows].mean(axis=1) for rows in blocks] for part in (data.t, data.x, data.u))
-    return Dataset(t, x, data.labels, u, data.input_labels), filled[np.concatenate(blocks)].all(axis=1)
+    return Dataset(t, x, data.labels, u, data.input_labels), filled[np.concatenate(blocks)].min(axis=1)
 
 
 def _excerpt(data: Dataset, filled: Bools, budget: int) -> tuple[Dataset, Bools]:

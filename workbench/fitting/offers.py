@@ -21,6 +21,7 @@ HIGHEST_DEGREE = 5
 MOST_TERMS = 130  # all of degree 5 in four variables, or of degree 3 in seven
 MOST_QUADRATIC = 500  # products are worth a longer wait
 MOST_ENTRIES = 520  # coefficients whose sensitivities are integrated together
+CLEAREST = 100.0  # signal over noise: at this, under one record in a thousand gets a term by chance
 SMALLEST_ANGLE = 0.25  # radians of spread: below it a sine is a straight line
 FASTEST_TURN = 0.5  # radians between samples, above which a sine is mere noise
 
@@ -62,11 +63,15 @@ def offered(library: Library, data: Dataset, order: int = 1) -> Candidates:
     return replace(candidates, allowed=allowed | candidates.required)
 
 
-def prices(library: Library, candidates: Candidates, samples: int) -> Floats:
-    """Each candidate's cost, where `library` is the user's own."""
+def prices(library: Library, candidates: Candidates, observations: Observations) -> Floats:
+    """Each candidate's cost, where `library` is the user's own.
+
+    Cleaner data pin a real coefficient down more tightly, so a barely significant one is likelier chance.
+    """
+    clarity = np.log((observations.spread / observations.level).clip(1, CLEAREST)).mean()
     variables = (*candidates.names, *candidates.input_names)
     named = {parse_term(text, (*variables, TIME, *library.unknowns)) for text in library.extra}
-    return term_costs(candidates.terms, len(variables), samples, named)
+    return term_costs(candidates.terms, len(variables), len(observations.data), named) + clarity
 
 
 def degrees_of(candidates: Candidates) -> Ints:

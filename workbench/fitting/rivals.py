@@ -7,7 +7,7 @@ import numpy as np
 from workbench.arrays import Bools, Floats
 from workbench.dynamics.library import Candidates
 from workbench.fitting.subset_kernel import DEPENDENT
-from workbench.fitting.subsets import search
+from workbench.fitting.subsets import search, triangle_of
 from workbench.fitting.track import Linear
 
 CLEAR_LEAD = 4.0  # in score, over a rival: odds of seven to one
@@ -45,9 +45,7 @@ def rivals(
     for row in np.unique(equation[:count]):
         mine = equation == row
         held = np.flatnonzero(best & ~mine)
-        block = np.linalg.qr(triangle[:, np.r_[held, np.flatnonzero(mine), -1]], mode="r")[
-            len(held) :, len(held) :
-        ]
+        block = triangle_of(triangle[:, np.r_[held, np.flatnonzero(mine), -1]])[len(held) :, len(held) :]
         best[mine] = search(block, rows, prices[mine], required[mine], seeds=[best[mine]], floor=floor)[
             0
         ].members
@@ -56,7 +54,7 @@ def rivals(
         triangle, rows, prices, required, seeds=[own, best], floor=floor, sizes=sizes, afresh=False
     )
 
-    rest = np.linalg.qr(triangle[:, np.r_[np.flatnonzero(own), -1]], mode="r")[-1, -1] ** 2 + floor + 1e-300
+    rest = triangle_of(triangle[:, np.r_[np.flatnonzero(own), -1]])[-1, -1] ** 2 + floor + 1e-300
     baseline = rows * np.log(rest) + prices[own & ~required].sum()
     results = []
     for subset in subsets:

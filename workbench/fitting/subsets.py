@@ -85,7 +85,7 @@ def search(
     lengths = np.linalg.norm(triangle[:, :-1], axis=0)
     columns = np.ascontiguousarray((triangle[:, :-1] / np.where(lengths > 0, lengths, 1.0)).T)
     target, count = triangle[:, -1].copy(), len(costs)
-    base = floor + ROUNDING * (target @ target) + np.finfo(float).tiny
+    base = float(floor + ROUNDING * (target @ target) + np.finfo(float).tiny)
     costs = np.where(required, 0.0, np.where(lengths > 0, costs, np.inf))
     starts = [required, *(seed | required for seed in seeds)]
     largest = min(count, max(sizes[1], *(int(start.sum()) for start in starts)))
@@ -122,7 +122,7 @@ def _eliminated(
     stacked = np.vstack(
         [np.column_stack([columns[index].T, target]), RIDGE * np.eye(len(index), len(index) + 1)]
     )
-    triangle = np.linalg.qr(stacked, mode="r")[: len(index)]
+    triangle = triangle_of(stacked)[: len(index)]
     order = np.empty(np.count_nonzero(~required[index]), dtype=np.int64)
     eliminate(
         np.ascontiguousarray(np.linalg.inv(triangle[:, :-1])), triangle[:, -1].copy(), required[index], order
@@ -131,6 +131,11 @@ def _eliminated(
     for column in index[order[::-1]][: largest - int(required.sum())]:
         members[column] = True
         yield members.copy()
+
+
+def triangle_of(columns: Floats) -> Floats:
+    """R of a QR factorisation."""
+    return np.asarray(np.linalg.qr(columns, mode="r"))
 
 
 def augmented(regression: Regression) -> Floats:

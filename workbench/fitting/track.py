@@ -13,7 +13,7 @@ CHANCE = 14.0  # deviance that drift gains by chance about once in a thousand fi
 LAGS = 20  # windows over which innovations are tested for a pattern: more than a period
 SYSTEMATIC = 2.0  # inflation from which the innovations are a misfit, not chance
 LOUDER = 1.3  # times the noise's variance, plus sampling error: residuals within it are that noise
-MISFIT_ROWS = 60  # a systematic misfit counts as this many values, so a term must cut it by a fifth
+MISFIT_ROWS = 60  # a systematic misfit counts as this many values, so a term must cut it by a quarter
 SLIGHT = 0.01  # a model that strays less than this is good enough for most purposes,
 POLISH_ROWS = 20  # and is lengthened only to halve its misfit
 

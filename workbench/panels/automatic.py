@@ -1,6 +1,7 @@
 """The panel of the automatic method: nothing to tune, with its uncertainty and its runners-up."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from workbench.panels.method import MethodPanel
 from workbench.panels.plot import Plot
 from workbench.plots.automatic import firmness_figure, is_shown, size_figure
 from workbench.plots.theme import blank
-from workbench.plots.typesetting import MINUS, PRINTER
+from workbench.plots.typesetting import PRINTER
 
 ORDERS = {"Decide from the data": None, "First": 1, "Second": 2}
 LISTED = 7  # runners-up in the table; the plot has the rest
@@ -35,7 +36,7 @@ class AutomaticPanel(MethodPanel):
         self.summary = ui.note()
         self.back = ui.button("Back to the best model", self.choose)
         self.size_plot = Plot(height=280, name="automatic-sizes")
-        self.firmness_plot = Plot(height=280, name="automatic-terms")
+        self.firmness_plot = Plot(height=310, name="automatic-terms")
         self.intervals = ui.markup()
         self.rivals = ui.styled(Clickable(lambda place: self._open(int(place))), "wb-markup", "wb-rivals")
         ui.show(self.back, False)
@@ -100,7 +101,7 @@ class AutomaticPanel(MethodPanel):
             self.choose(*(() if entry.margin == 0 else (entry.size, entry.rank)))
 
 
-def _table(header: list[str], rows: Any) -> str:
+def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
     """Cells are markup of our own."""
     head = "".join(f"<th>{title}</th>" for title in header)
     body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
@@ -141,8 +142,8 @@ def _rivals_table(entries: tuple[RunnerUp, ...], model: Model) -> str:
     for entry in sorted(leading[:LISTED], key=lambda entry: entry.margin):
         difference = compare(entry.equations, best.equations)
         changes = [
-            f"{sign} {_term(change.term)} in {_math(PRINTER.rate(change.equation))}"
-            for sign, terms in ((MINUS, difference.missing), ("+", difference.spurious))
+            f"{verb} {_term(change.term)} in {_math(PRINTER.rate(change.equation))}"
+            for verb, terms in (("drop", difference.missing), ("add", difference.spurious))
             for change in terms
         ]
         odds = math.exp(min(abs(entry.margin), HOPELESS) / 2)

@@ -3,12 +3,13 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from workbench.dynamics.prose import term_in
 from workbench.errors import InputError
 from workbench.fitting.model import Model
 from workbench.methods.automatic.evidence import AutomaticEvidence, Estimate, RunnerUp
 from workbench.plots.theme import BLUE, GREY, ORANGE, figure, plain
 
-MOST_BARS = 14  # the least certain terms are shown, since more labels cannot be read
+MOST_KEPT, MOST_MISSED = 8, 4  # the least certain terms are shown, since more labels cannot be read
 
 
 def size_figure(model: Model) -> go.Figure:
@@ -48,30 +49,27 @@ def firmness_figure(model: Model) -> go.Figure:
     """The probability that each term belongs, for those in the model and the closest of the rest."""
     evidence = _evidence(model)
     kept = sorted((e for e in evidence.estimates if e.equation), key=lambda estimate: estimate.probability)
-    kept = kept[: MOST_BARS - len(evidence.near_misses)][::-1]
+    kept, missed = kept[:MOST_KEPT][::-1], list(evidence.near_misses[:MOST_MISSED])
 
     def bars(name: str, estimates: list[Estimate], colour: str) -> dict[str, object]:
         return {
             "type": "bar",
+            "orientation": "h",
             "name": name,
-            "x": [plain(f"{estimate.term} in {estimate.equation}′") for estimate in estimates],
-            "y": np.array([estimate.probability for estimate in estimates]),
-            "text": [percent(estimate.probability) for estimate in estimates],
+            "x": np.array([estimate.probability for estimate in estimates]),
+            "y": [plain(term_in(estimate.term, estimate.equation)) for estimate in estimates],
+            "text": [_percent(estimate.probability) for estimate in estimates],
             "textposition": "outside",
-            "cliponaxis": False,
+            "constraintext": "none",
             "marker": {"color": colour},
-            "hovertemplate": "%{x}: %{text}<extra></extra>",
+            "hovertemplate": "%{y}: %{text}<extra></extra>",
         }
 
+    share = {"range": [0, 1.15], "tickvals": [0, 0.5, 1], "tickformat": ".0%"}
     return figure(
-        [bars("in the model", kept, BLUE), bars("left out", list(evidence.near_misses), GREY)],
-        xaxis={"type": "category"},
-        yaxis={
-            "title": {"text": "probability"},
-            "range": [0, 1.15],
-            "tickvals": [0, 0.5, 1],
-            "tickformat": ".0%",
-        },
+        [bars("in the model", kept, BLUE), bars("left out", missed, GREY)],
+        xaxis={"title": {"text": "probability"}, **share},
+        yaxis={"type": "category", "autorange": "reversed", "dtick": 1},
     )
 
 
@@ -80,7 +78,7 @@ def is_shown(entry: RunnerUp, model: Model) -> bool:
     return (entry.size, entry.rank) == (model.equations.size, model.method.rank)
 
 
-def percent(probability: float) -> str:
+def _percent(probability: float) -> str:
     """A probability in words that never claim certainty."""
     return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
 

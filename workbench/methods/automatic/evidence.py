@@ -103,7 +103,7 @@ def weighed(
     certainty = expit(firmness(linear, descent.costs, track.temper, others) / 2)
     certainty[descent.candidates.required] = 1.0
     # The noise was fitted to the same residuals, which a short record flatters.
-    values = np.count_nonzero(final.innovations)
+    values = int(np.count_nonzero(final.innovations))
     freedom = max(1, values - len(final.covariance) - len(equations.names))
     reaches = stdtrit(freedom, (1 + COVERAGE) / 2) * np.sqrt(values / freedom) * final.deviations
 

@@ -21,10 +21,12 @@ def exact_equations(data: Dataset, candidates: Candidates, costs: Floats) -> tup
     if candidates.names != data.names or candidates.constants:
         return None
     for rates, note in ((data.dx, GIVEN), (step_rates(data), EULER)):
-        rows = [] if rates is None else np.flatnonzero(np.isfinite(rates).all(axis=1))
+        if rates is None:
+            continue
+        rows = np.flatnonzero(np.isfinite(rates).all(axis=1))
         if len(rows) < 2 * len(candidates.terms):
             continue
-        rows = rows[:: 1 + len(rows) // MOST_ROWS]
+        rows = rows[:: 1 + len(rows) // max(MOST_ROWS, 4 * len(candidates.terms))]
         theta = candidates.evaluate(data.t[rows], data.x[rows], data.u[rows])
         targets = rates[rows] - theta @ np.nan_to_num(candidates.fixed).T
         if (table := _exact_fit(theta, targets, candidates, costs)) is not None:

@@ -68,7 +68,8 @@ class FirstStage:
             )
         for turn in range(PASSES):
             factors = {
-                row: self._whitener(equations, row) for row in np.flatnonzero(candidates.allowed.any(axis=1))
+                row: self._whitener(equations, row)
+                for row in np.flatnonzero(candidates.allowed.any(axis=1)).tolist()
             }
             for name in candidates.constants:
                 candidates = self._scanned(candidates, name, costs, factors, wide=not turn)

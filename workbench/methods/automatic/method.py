@@ -117,7 +117,7 @@ class Automatic:
         def at_order(order: int, goal: float, shown: bool) -> Solution:
             reporter.begin("Searching the weak form", goal - 0.2)
             candidates, weak = offered(wide, observations.data, order), FirstStage(observations, order)
-            costs = prices(given, candidates, len(observations.data))
+            costs = prices(given, candidates, observations)
             rough = weak.solve(candidates, costs)
             preview = Model(rough, data, method=self, library=library, fit_notes=observations.notes)
             reporter.begin("Fitting simulations to the data", goal, preview if shown else None)

@@ -72,7 +72,7 @@ class AttractorPanel(Panel):
 
         def work(progress: Progress) -> AttractorComparison:
             comparison = compare_attractors(model, data, progress=progress)
-            comparison.summary, comparison.marks()  # noqa: B018  (cached, so that drawing holds nothing up)
+            comparison.marks()  # cached, so that drawing holds nothing up
             return comparison
 
         self.worker.submit(work, self._take, stage="Following the model")

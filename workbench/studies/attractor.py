@@ -225,6 +225,7 @@ class AttractorComparison:
         )
         scales = np.array([true[1], true[1], true[2], np.fmax(true[1], true[3])])
         allowed = CLOSE * scales + STANDARD_ERRORS * np.hypot(true_error, found_error) * self.sampling.steady
+        allowed[2] += self.reference.dt  # a peak is timed only to the nearest sample
         for title, a, b, scale, most in zip(STATISTICS, true, found, scales, allowed, strict=True):
             agrees = None if math.isnan(a) or self.recovered.reason else bool(abs(a - b) <= most)
             shown = "—" if self.recovered.reason else _rounded(b, scale)

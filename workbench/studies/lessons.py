@@ -263,7 +263,7 @@ NOTES_AUTOENCODER = DelayAutoencoder(
     modes=None,
     widths=(30, 15, 15, 15, 15),
     activation="linear",
-    epochs=50,  # the notes take 100, on half as many windows
+    epochs=25,  # the notes take 100 on half as many windows; an audience should not wait for those
     threshold=0.061,
     reconstruction=1.0,
     first_coordinate=1.0,
@@ -281,7 +281,7 @@ ONE_SENSOR = Lesson(
             "Only x is measured. As in the notes' unfinished second half, a linear autoencoder squeezes each "
             "window into three numbers, and equations are fitted afterwards.",
             "Nothing asked those numbers to obey a simple law: the model has {found.terms} terms for "
-            "Rössler's {found.true_terms}, and it {found.fate}.",
+            "Rössler's {found.true_terms}, and is “{found.model.verdict}”.",
             "See the losses below: good reconstruction says nothing about the dynamics.",
         ),
         Step(
@@ -289,8 +289,8 @@ ONE_SENSOR = Lesson(
             Scene(_ONE_SENSOR, None, DelayAutoencoder()),
             "The same signal. Now the hidden variables and the equations are solved for together, so that "
             "short simulations match x.",
-            "Rössler's {found.terms} terms come back, and the model {found.fate}. The hidden variables are "
-            "known only up to order, sign and scale.",
+            "The model has {found.terms} terms for Rössler's {found.true_terms}, and {found.fate}. Its hidden "
+            "variables are known only up to order, sign and scale.",
             "Choose the Lorenz system, set Sensors to Only x, and press Train.",
         ),
     ),

@@ -5,6 +5,7 @@ import atexit
 import gc
 import io
 import json
+import os
 import sys
 import textwrap
 from pathlib import Path
@@ -72,21 +73,24 @@ def run(arguments: argparse.Namespace) -> int:
 
     with terminal_progress() as progress:
         model = _reopened(arguments) or _fitted(arguments, progress)
-        verdict, notes = model.verdict, [as_flags(note) for note in model.notes]
-    if arguments.json:
-        print(
-            json.dumps(
-                {"equations": model.equations.text(None), "verdict": verdict, "notes": notes}, indent=2
-            )
-        )
-    else:
-        bullets = [
-            textwrap.fill(note, 100, initial_indent="  - ", subsequent_indent="    ") for note in notes
-        ]
-        print("\n".join([str(model), "", f"Verdict: {verdict}", *bullets]))
+        summary = _summary(model, as_json=arguments.json)
+    try:
+        print(summary, flush=True)
+    except BrokenPipeError:  # as after `| head`: the files are still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if outputs:
         _write(model, outputs)
     return 0
+
+
+def _summary(model: "Model", *, as_json: bool) -> str:
+    verdict, notes = model.verdict, [as_flags(note) for note in model.notes]
+    if as_json:
+        return json.dumps(
+            {"equations": model.equations.text(None), "verdict": verdict, "notes": notes}, indent=2
+        )
+    bullets = [textwrap.fill(note, 100, initial_indent="  - ", subsequent_indent="    ") for note in notes]
+    return "\n".join([str(model), "", f"Verdict: {verdict}", *bullets])
 
 
 def _check_outputs(outputs: dict[str, Path], source: Path) -> None:

@@ -8,17 +8,18 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from workbench.arrays import Bools, Floats
 from workbench.errors import InputError
-from workbench.fitting.windows import Fit, fit_starts, linearise, refine
+from workbench.fitting.windows import Fit, fit_starts, refine
 from workbench.methods.delay.basis import apply
+from workbench.methods.delay.calibration import calibrated
 from workbench.methods.delay.evidence import Latent
 from workbench.methods.delay.frame import Frame
-from workbench.methods.delay.free_run import ESCAPES, run_freely
+from workbench.methods.delay.free_run import ALIKE, Likeness
 from workbench.methods.delay.hankel import MOST_WINDOWS
 from workbench.methods.delay.ladder import LARGER_MODEL, SEARCHED, Ladder
 from workbench.methods.delay.locating import LOST, Lost, error, locate_well, visited
@@ -30,38 +31,71 @@ from workbench.methods.delay.units import readable_scale, reading_order
 
 SOLUTIONS = 3  # dense solutions that are each shortened
 FINALISTS = 4  # of each size of model
+ROUGH_SLACKS = (
+    0.3,
+    0.45,
+    0.7,
+)  # shares by which pruning may raise the error, when no model runs like the signal
 POLISH_WINDOWS = 320
-NEIGHBOURS = 40  # near-equal fits that are run freely when the best fit's run is unlike the signal
-NEAR_EQUAL = 0.1  # the most that one of them may add to the error, as a share
+SMALL = 30  # coefficients: in a larger library the extra searches cost much and seldom pay
 SHORTENED, POLISHED = 0.72, 0.8  # shares of the progress bar
 CHOSEN_BY_RUN = (
-    "The best fit to the windows did not behave like the signal when run freely. These coefficients, "
-    "which fit almost as well, were chosen because they do, so that likeness is no independent test."
+    "The best fit to the windows did not behave like the signal when run freely. These coefficients "
+    "fit somewhat less well, and were chosen because they do, so that likeness is no independent test."
 )
 
 
+@dataclass(frozen=True, eq=False)
+class _Finalist:
+    """`rank` is the free run's faults, then its distance from the signal if coefficients were chosen by that."""
+
+    rank: tuple[int, float]
+    frame: Frame
+    fit: Fit
+    scale: Floats
+
+
 def train_equations_first(session: Session) -> tuple[Frame, Latent]:
-    monitor = Monitor(session)
-    ladder, faulty = Ladder(monitor), []
-    for frame in ladder.climb():
-        for short in _shorten(ladder, frame)[:FINALISTS]:
-            with suppress(Lost):
-                fit, scale = _polish(monitor, frame, short)
-                if not (faults := _faults(monitor, frame, fit)):
-                    return frame, _teach(monitor, frame, fit, scale)
-                faulty.append((faults, frame, fit, scale))
-    if not faulty:
+    monitor, finalists = Monitor(session), []
+    for finalist in _finalists(Ladder(monitor)):
+        finalists.append(finalist)
+        if finalist.rank[0] == ALIKE:
+            break
+    if not finalists:
         raise InputError(
             "No equations were found that follow the signal even briefly. "
             "Check that it is smooth and sampled many times in each oscillation."
         )
-    _, frame, fit, scale = min(faulty, key=lambda entry: entry[0])
-    if not ladder.searches[frame].solved:
-        for neighbour in _neighbours(frame, fit, session.rng):
-            if not _faults(monitor, frame, neighbour):
-                session.notes, fit = (CHOSEN_BY_RUN, *session.notes), neighbour
-                break
-    return frame, _teach(monitor, frame, fit, scale)
+    best = min(finalists, key=lambda finalist: finalist.rank)
+    if np.isfinite(best.rank[1]):
+        session.notes = (CHOSEN_BY_RUN, *session.notes)
+    return best.frame, _teach(monitor, best.frame, best.fit, best.scale)
+
+
+def _finalists(ladder: Ladder) -> Iterator[_Finalist]:
+    """Polished short forms, the most wanted first. Each costs work, so they are made only on demand."""
+    monitor, session = ladder.monitor, ladder.session
+    for frame in ladder.climb():
+        likeness, shorts = Likeness(session.signal.data, frame.offset), _shorten(ladder, frame)
+        for short in shorts[:FINALISTS]:
+            with suppress(Lost):
+                fit, scale = _polish(monitor, frame, short)
+                monitor.begin("Running the model freely")
+                faults = likeness.test(fit.equations, fit.starts[fit.errors < LOST]).faults
+                yield _Finalist((faults, np.inf), frame, fit, scale)
+        if not shorts or ladder.searches[frame].solved or likeness.is_transient or frame.allowed.size > SMALL:
+            continue
+        # The terms that gain least are those that patch the fit at the cost of the dynamics.
+        for share in ROUGH_SLACKS:
+            with suppress(Lost):
+                dense = frame.uncentred(ladder.searches[frame].found[0])
+                fit, scale = _polish(
+                    monitor, frame, replace(ladder.pruner(frame), share=share).shorten(dense)[0]
+                )
+                monitor.begin("Looking for near-equal fits that run like the signal")
+                free = (fit.equations.coefficients != 0) & np.isnan(frame.fixed)
+                if found := calibrated(fit, free, likeness, session.rng, monitor.tick):
+                    yield _Finalist(found[:2], frame, found[2], scale)
 
 
 def _shorten(ladder: Ladder, frame: Frame) -> list[Fit]:
@@ -81,7 +115,7 @@ def _shorten(ladder: Ladder, frame: Frame) -> list[Fit]:
         with suppress(Lost):
             results.extend(pruner.shorten(frame.uncentred(dense), to_beat))
 
-    pruner, thorough = ladder.pruner(frame, on_shorter), frame.allowed.size <= 30
+    pruner, thorough = ladder.pruner(frame, on_shorter), frame.allowed.size <= SMALL
     for dense in search.found[: SOLUTIONS if search.solved and thorough else 1]:
         if error(dense) < 1.1 * search.error + PRECISION**2:
             shorten(dense)
@@ -138,35 +172,9 @@ def _polish(monitor: Monitor, frame: Frame, fit: Fit) -> tuple[Fit, Floats]:
     if known.any():
         held = np.where(known, frame.fixed / frame.factors(scale), fit.equations.coefficients)
         fit = refit(fit_starts(basis.equations(held), windows, fit.starts), present & ~known)
+    if error(fit) > LOST / 2:
+        raise Lost
     return fit, scale
-
-
-def _faults(monitor: Monitor, frame: Frame, fit: Fit) -> int:
-    monitor.begin("Running the model freely")
-    starts = fit.starts[fit.errors < LOST]
-    return (
-        run_freely(fit.equations, starts, frame.signal.data, frame.offset).faults if len(starts) else ESCAPES
-    )
-
-
-def _neighbours(frame: Frame, fit: Fit, rng: np.random.Generator) -> Iterator[Fit]:
-    """Random fits with the same terms and almost the same error, the nearest first.
-
-    When no equations are exact, the windows leave room, and within it a model may be chaotic or periodic.
-    """
-    free = (fit.equations.coefficients != 0) & np.isnan(frame.fixed)
-    normal = linearise(
-        fit, free, trust=(fit.errors < 10 * error(fit)) / fit.windows.counts.sum(), damping=1e-6
-    )
-    allowance = NEAR_EQUAL * error(fit)
-    # The ridge bounds moves along the hidden states' scales, which cost nothing.
-    root = np.linalg.cholesky(normal.gram + np.diag(100 * allowance / normal.values**2))
-    for share in np.linspace(0.05, 1, round(NEIGHBOURS)):
-        direction = rng.standard_normal(len(root))
-        step = np.linalg.solve(root.T, direction / np.linalg.norm(direction)) * np.sqrt(share * allowance)
-        neighbour = normal.moved(normal.values + step, 4, share=0.0)
-        if error(neighbour) <= error(fit) + allowance:
-            yield neighbour
 
 
 def _teach(monitor: Monitor, frame: Frame, fit: Fit, scale: Floats) -> Latent:

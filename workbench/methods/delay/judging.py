@@ -7,7 +7,7 @@ from workbench.fitting.verdict import Judgement
 from workbench.fitting.windows import fit_starts
 from workbench.methods.delay.encoding import fitted_windows
 from workbench.methods.delay.evidence import DelayEvidence
-from workbench.methods.delay.free_run import UNLIKE, run_freely
+from workbench.methods.delay.free_run import UNLIKE, Likeness
 from workbench.methods.delay.locating import LOST, error
 from workbench.methods.delay.search import CHECK_SPAN
 from workbench.methods.delay.signal import Signal, spaced
@@ -45,7 +45,9 @@ def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judg
     ahead = float(np.median(np.minimum(held, windows.lengths - length))) * signal.step
     room = float(np.median(windows.lengths - length)) * signal.step
 
-    free = run_freely(equations, fit.starts[followed], signal.data, scales.mean, scales.spread, scales.time)
+    free = Likeness(signal.data, scales.mean, scales.spread, scales.time).test(
+        equations, fit.starts[followed]
+    )
     miss, noise = np.sqrt(error(fit)), np.sqrt(signal.floor)
     exact, short = miss**2 <= ONLY_NOISE * noise**2, equations.size <= TERMS_A_STATE * len(equations.names)
     notes = [

@@ -22,6 +22,9 @@ def test_the_panel_follows_its_controls(voila):
     screen.press("z′")
     expect(page.get_by_text("z′, step 3 of")).to_be_visible()
 
+    screen.settle().plot("entropic-search").locator(".point").first.click(force=True)
+    expect(page.get_by_text("z′, step 1 of")).to_be_visible()
+
     search = screen.settle().traces("entropic-search")
     screen.type("α", 0.9)
     expect(screen.plot("entropic-shuffles")).to_contain_text("20 of 200 shuffles exceed it")

@@ -10,6 +10,7 @@ from workbench.arrays import Bools, Floats
 from workbench.data.dataset import Dataset
 from workbench.dynamics.library import Candidates, Library
 from workbench.dynamics.parsing import parse_term
+from workbench.dynamics.prose import term_in
 from workbench.errors import InputError, check_choice, check_count, check_number
 from workbench.fitting.derivatives import WIDTHS
 from workbench.fitting.model import Model
@@ -221,7 +222,7 @@ class EntropicRegression:
     ) -> ClassicSearch:
         candidates = work.rows.candidates
         allowed, kept = _places(candidates.allowed[equation]), _places(candidates.required[equation])
-        names = [str(term) for term in candidates.terms]
+        names = [term_in(term, candidates.names[equation]) for term in candidates.terms]
         problem = (work.scores[equation], self, names, allowed, kept, start, lambda: progress(update))
         if self.mode == "classic":
             return ClassicSearch(*problem)

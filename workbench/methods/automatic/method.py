@@ -31,6 +31,7 @@ FEWEST_SAMPLES = 5
 MOST_WINDOWS = 200_000  # in the last fit of a long record: under ten seconds
 MOST_SECOND_ORDER = 3  # measured variables for which velocities are tried unasked
 GOOD_FORECAST = 0.9  # skill from which a first-order model gives way only to an exact linear one
+SECOND_ORDER_GAIN = 3.0  # otherwise velocities must divide the forecast's square error by this
 CURVE_REACH = 4  # sizes below the best that get a runner-up
 
 
@@ -42,6 +43,10 @@ class Solution:
     descent: Descent
     track: Track
     exact: tuple[Equations, str] | None
+
+    @cached_property
+    def skill(self) -> float:
+        return forecast(self.descent.tracker, self.track).skill
 
     @cached_property
     def rivals(self) -> list[Rival]:
@@ -111,16 +116,16 @@ class Automatic:
         record, given = prepare(data), library or Library()
         if (count := len(record.data)) < FEWEST_SAMPLES:
             raise InputError(f"Equations need at least {FEWEST_SAMPLES} usable samples; got {count}.")
-        observations = observe(record, WORKING_SAMPLES)
+        observations, orders = observe(record, WORKING_SAMPLES), self._orders(data, given)
         wide = widened(given, observations) if is_open(given) else given
 
-        def at_order(order: int, goal: float, shown: bool) -> Solution:
+        def at_order(order: int, terms: Library, goal: float) -> Solution:
             reporter.begin("Searching the weak form", goal - 0.2)
-            candidates, weak = offered(wide, observations.data, order), FirstStage(observations, order)
+            candidates, weak = offered(terms, observations.data, order), FirstStage(observations, order)
             costs = prices(given, candidates, observations)
             rough = weak.solve(candidates, costs)
             preview = Model(rough, data, method=self, library=library, fit_notes=observations.notes)
-            reporter.begin("Fitting simulations to the data", goal, preview if shown else None)
+            reporter.begin("Fitting simulations to the data", goal, preview if order == orders[0] else None)
             candidates = replace(candidates, constants=rough.constants)
             descent = Descent(Tracker(observations, rough, reporter.step), candidates, costs)
             exact = exact_equations(record.data, candidates, costs)
@@ -132,14 +137,23 @@ class Automatic:
                 exact = None
             return Solution(record, descent, track, exact)
 
-        orders = self._orders(data, given)
-        first = at_order(orders[0], 0.5, shown=True)
-        # A missing velocity leaves a pattern, which only a very short record could hide.
-        patterned = first.track.inflation >= SYSTEMATIC or count < FEWEST_WINDOWS
-        if len(orders) == 1 or first.exact or not patterned:
+        first = at_order(orders[0], wide, 0.5)
+        if len(orders) == 1 or first.exact:
             return first
-        second = at_order(2, 0.75, shown=False)
-        return second if _needs_velocities(first, second) else first
+        # A missing velocity leaves a pattern, which only a very short record could hide.
+        patterned = first.track.inflation >= SYSTEMATIC
+        if (patterned or count < FEWEST_WINDOWS) and first.skill < GOOD_FORECAST:
+            second = at_order(2, wide, 0.75)
+            likelier = second.track.deviance < first.track.deviance
+            return (
+                second
+                if likelier and 1 - second.skill < (1 - max(first.skill, 0)) / SECOND_ORDER_GAIN
+                else first
+            )
+        if patterned:  # an overdamped spring forecasts well at first order too
+            second = at_order(2, replace(given, degree=1, max_power=None, trig=False, extra=()), 0.75)
+            return second if second.track.at_noise else first
+        return first
 
     def _orders(self, data: Dataset, library: Library) -> tuple[int, ...]:
         """The orders to try. What the user has said of the equations settles it."""
@@ -185,14 +199,6 @@ class Automatic:
 
 def _is_linear(equations: Equations) -> bool:
     return all(term.is_monomial and term.degree <= 1 for term in equations.pruned().terms)
-
-
-def _needs_velocities(first: Solution, second: Solution) -> bool:
-    """Velocities must make a poor forecast good, or reach the noise with a linear law."""
-    before, after = (forecast(each.descent.tracker, each.track).skill for each in (first, second))
-    if before >= GOOD_FORECAST:
-        return _is_linear(second.track.equations) and second.track.at_noise and not first.track.at_noise
-    return second.track.deviance < first.track.deviance and 1 - after < (1 - max(before, 0.0)) / 3
 
 
 def _on_all_samples(solution: Solution, track: Track, reporter: Reporter) -> tuple[Track, tuple[str, ...]]:

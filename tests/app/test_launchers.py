@@ -1,9 +1,13 @@
+import json
+import socket
 import subprocess
 import sys
+import urllib.request
 from types import SimpleNamespace
 
 import pytest
 
+from tests.browser import harness
 from workbench.app import cli, lab, server
 
 
@@ -80,3 +84,20 @@ def test_the_older_websocket_protocol_bypasses_voilas_reader(monkeypatch):
     for protocol, expected in ((None, "plain"), ("v1.kernel.websocket.jupyter.org", "voila")):
         client = SimpleNamespace(selected_subprotocol=protocol)
         assert voila_server.KernelSocket.write_message(client, b"", True) == expected
+
+
+@pytest.mark.slow
+def test_lab_serves_the_copied_notebooks(tmp_path):
+    folders = {f"JUPYTER_{kind}_DIR": str(tmp_path / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
+    with harness.server("workbench", "lab", tmp_path / "mine", JUPYTER_TOKEN="sesame", **folders) as url:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        listing = json.load(direct.open(f"{url}api/contents?token=sesame"))["content"]
+    assert sorted(entry["name"] for entry in listing) == [notebook.name for notebook in lab.course()]
+
+
+@pytest.mark.slow
+def test_a_port_that_is_taken_is_reported():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        command = [sys.executable, "-m", "workbench", "--no-browser", f"--port={taken.getsockname()[1]}"]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=harness.PATIENCE)
+    assert result.returncode == 2 and "choose another with --port" in result.stderr

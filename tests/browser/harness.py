@@ -1,6 +1,7 @@
 """Servers on loopback and an offline Chromium, for the browser tests and for taking screenshots."""
 
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -155,9 +156,8 @@ class Screen:
 
     def press(self, label):
         """Click a button or a tab, or open a fold."""
-        self.page.locator(".wb-root :is(button, .jupyter-widget-Collapse-header):visible").filter(
-            has_text=label
-        ).first.click()
+        buttons = self.page.locator(".wb-root :is(button, .jupyter-widget-Collapse-header):visible")
+        buttons.filter(has_text=re.compile(re.escape(label))).first.click()
 
     def plot(self, name):
         return self.page.locator(f'.wb-plot[data-name="{name}"]').first

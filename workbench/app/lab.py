@@ -35,7 +35,11 @@ def open_lab(folder: Path, port: int | None, *, browser: bool) -> None:
 
     copy_course(folder)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not another called python3
-    options = [f"--ServerApp.root_dir={folder.resolve()}", f"--ip={LOOPBACK}"]
+    options = [
+        f"--ServerApp.root_dir={folder.resolve()}",
+        f"--ip={LOOPBACK}",
+        "--allow-root",
+    ]  # as in a container
     options.append(f"--LabApp.default_url=/lab/tree/{course()[0].name}")
     options += [f"--port={port}"] * (port is not None) + ["--no-browser"] * (not browser)
     LabApp.launch_instance(options)

@@ -104,7 +104,7 @@ class Service:
         if len(request.kernel_manager.list_kernel_ids()) >= self.visitors:
             from tornado.web import HTTPError
 
-            raise HTTPError(503, "The workbench is full. Try again in a few minutes.")
+            raise HTTPError(503, reason="The workbench is full. Try again in a few minutes.")
 
 
 def serve(service: Service, *, browser: bool) -> None:

@@ -9,11 +9,24 @@ from typing import Any, TypeVar
 
 import ipywidgets as widgets
 import numpy as np
+import traitlets
 
 from workbench.panels.slider import Slider
 from workbench.panels.worker import SCREEN
 
 W = TypeVar("W", bound=widgets.DOMWidget)
+
+
+class _Menu(widgets.Dropdown):
+    """A menu in which None can be the value of an entry. The stock one reads it as "nothing chosen"."""
+
+    index: int | None
+
+    @traitlets.observe("value")
+    def _propagate_value(self, change: Any) -> None:
+        values = self._options_values
+        if self.index is None or values[self.index] != change.new:
+            self.index = values.index(change.new) if change.new in values else None
 
 
 def styled(widget: W, *classes: str) -> W:
@@ -69,7 +82,7 @@ def choice(label: str, hint: str, options: Mapping[str, Any] | Iterable[str], va
     """A menu. `options` maps what is shown to its value, and the first is the default."""
     pairs = list(options.items() if isinstance(options, Mapping) else ((text, text) for text in options))
     chosen = {} if value is None else {"value": value}
-    return _control(widgets.Dropdown, label, hint, "wb-field", options=pairs, **chosen)
+    return _control(_Menu, label, hint, "wb-field", options=pairs, **chosen)
 
 
 def segments(options: Mapping[str, Any], value: Any = None) -> Any:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import ipywidgets as widgets
 
+from workbench.compiling import COMPILING
 from workbench.data.dataset import Dataset
 from workbench.fitting.model import Model
 from workbench.panels import controls as ui
@@ -63,7 +64,7 @@ class Stage(widgets.Box):
         self.add_class("wb-stage")
         self.fading = [self, self.forecast_card]
         self.drawer.listeners.append(self._review)
-        self.judge.listeners.append(self._report_failure)
+        self.judge.listeners.append(self._follow_judge)
         for control in (self.view, *self.axes):
             control.observe(self._change_view, "value")
 
@@ -171,8 +172,10 @@ class Stage(widgets.Box):
             f'<p class="wb-verdict wb-{model.verdict}">{VERDICTS[model.verdict]}</p><ul>{notes}</ul>'
         )
 
-    def _report_failure(self, judge: Worker) -> None:
-        if judge.error is not None:
+    def _follow_judge(self, judge: Worker) -> None:
+        if judge.message == COMPILING:
+            self.verdict.value = f'<p class="wb-waiting wb-testing">{COMPILING}…</p>'
+        elif judge.error is not None:
             self.verdict.value = f'<p class="wb-waiting">No verdict: {html.escape(judge.message)}</p>'
 
 

@@ -83,6 +83,7 @@ class Workbench(Panel):
     def reader(self) -> Any:
         if self._reader is None:
             self._reader = panel_class("data_file.DataPanel")(embedded=True, host_files=False)
+            ui.styled(self._reader.evidence, "wb-live")  # its table is needed most when reading fails
             self._reader.on_workspace = self.restore
             self._reader.listeners.append(self._take_record)
         return self._reader
@@ -269,7 +270,7 @@ class Workbench(Panel):
         self._source_box, self._method_box = ui.column(), ui.column()
         self._evidence_box = ui.styled(widgets.Box(), "wb-evidence")
         self._messages, self._drawing = messages(), Status(self.stage.drawer)
-        self.stage.fading.append(self._evidence_box)
+        self.stage.fading.append(self.tabs)
         title = ui.markup(
             "<h1>Attractor Workbench</h1><p>Find the equations behind a time series</p>", "wb-title"
         )

@@ -3,6 +3,7 @@
 const BASE_FONT = 13; // pixels: heights and line widths are given for this type size
 const SLIDE = { width: 960, height: 540, scale: 2, font: 18 };
 const PLAY = { seconds: 60, tail: 60 }; // to travel a whole path; points in the trail
+const SCENE_SHAPE = 1.25; // width over height, with room for the labels
 const GLIDE = 500; // milliseconds
 const BUNDLE_RETRY = 15000; // milliseconds until another plot may ask, should the first one's kernel be gone
 
@@ -61,6 +62,23 @@ function dress({ data, layout }, style, size) {
     }
   }
   return { data, layout, paper };
+}
+
+// A scene is framed by its height, so a narrow one must shrink or lose its labels.
+function fit(layout, width, height) {
+  for (const name of sceneNames(layout)) {
+    const { domain, aspectratio } = layout[name];
+    const shrink = Math.min(1, (width * (domain ? domain.x[1] - domain.x[0] : 1)) / height / SCENE_SHAPE);
+    for (const axis in aspectratio) aspectratio[axis] *= axis === "z" ? shrink ** 0.25 : shrink;
+  }
+  return Object.assign(layout, { width, height });
+}
+
+// A page may have 16 WebGL contexts, and plotly leaves those of scenes that it drops to the garbage collector.
+async function releasingContexts(gd, change) {
+  const contexts = sceneNames(gd._fullLayout ?? {}).map((name) => gd._fullLayout[name]._scene?.glplot?.gl);
+  await change();
+  for (const gl of contexts) if (gl && !gd.contains(gl.canvas)) gl.getExtension("WEBGL_lose_context")?.loseContext();
 }
 
 // Where a point of a trace lies in the plot, in pixels.
@@ -162,7 +180,7 @@ function render({ model, el }) {
     }
     const { width, height, scale } = SLIDE;
     const options = { format: "png", width, height, scale };
-    const href = await (await loading).toImage({ data, layout }, options);
+    const href = await (await loading).toImage({ data, layout: fit(layout, width, height) }, options);
     Object.assign(document.createElement("a"), { href, download: `${model.get("name")}.png` }).click();
   }
 
@@ -205,8 +223,8 @@ function render({ model, el }) {
       while (due && !closed && el.clientWidth && model.get("_spec").data) {
         due = false;
         const { data, layout } = current();
-        Object.assign(layout, { width: el.clientWidth, height: el.clientHeight });
-        await Plotly.react(gd, data, layout, config);
+        fit(layout, el.clientWidth, el.clientHeight);
+        await releasingContexts(gd, () => Plotly.react(gd, data, layout, config));
         if (!listening) listen();
         comets.refresh();
         await new Promise(requestAnimationFrame);
@@ -231,6 +249,7 @@ function render({ model, el }) {
     sizes.disconnect();
     themes.disconnect();
     comets.stop();
-    (await loading).purge(gd); // frees its WebGL contexts, of which a page may have 16
+    const Plotly = await loading;
+    releasingContexts(gd, () => Plotly.purge(gd));
   };
 }

@@ -56,8 +56,8 @@ class FirstStage:
         self.noise = np.maximum(noise, ACCURACY * spread_of(data.x))[form.rows]
         self.bias = np.zeros(self.x.shape) if unsure else noise[form.rows]
 
-    def solve(self, candidates: Candidates, costs: Floats) -> Equations:
-        """The best-scoring equations."""
+    def solve(self, candidates: Candidates, costs: Floats, *, scan: bool = False) -> Equations:
+        """The best-scoring equations. With `scan`, constants inside terms are searched for too."""
         equations = candidates.equations(np.zeros(candidates.fixed.shape))
         theta = self._library(equations)
         if not np.isfinite(theta).all():
@@ -66,13 +66,14 @@ class FirstStage:
                 f"The term {term} has no finite value somewhere in the record. "
                 "Leave it out of the library, or crop the record."
             )
-        for turn in range(PASSES):
+        scanned = tuple(candidates.constants) if scan else ()
+        for turn in range(PASSES + bool(scanned)):
             factors = {
                 row: self._whitener(equations, row)
                 for row in np.flatnonzero(candidates.allowed.any(axis=1)).tolist()
             }
-            for name in candidates.constants:
-                candidates = self._scanned(candidates, name, costs, factors, wide=not turn)
+            for name in scanned if turn else ():
+                candidates = self._scanned(candidates, name, costs, factors, wide=turn == 1)
                 theta = self._library(candidates.equations(np.zeros(candidates.fixed.shape)))
             table, _ = self._fit(candidates, theta, costs, factors, equations.coefficients != 0)
             equations = candidates.equations(table)
@@ -81,7 +82,7 @@ class FirstStage:
     def _fit(
         self, candidates: Candidates, theta: Floats, costs: Floats, factors: dict[int, Floats], seeds: Bools
     ) -> tuple[Floats, float]:
-        """The coefficients of each equation's best subset, and the sum of their scores."""
+        """The coefficients of each equation's chosen subset, and the sum of the lowest scores."""
         targets = self.form.slope @ self.x - theta @ np.nan_to_num(candidates.fixed).T
         table, total, rows = np.zeros(candidates.fixed.shape), 0.0, len(theta)
         for row, band in factors.items():
@@ -99,8 +100,8 @@ class FirstStage:
                 floor=rows / 4,
                 sizes=(0, min(MAX_SIZE, max(2, rows // 4))),
             )
-            best, score = _sparing_choice(subsets, rows, costs[allowed])
-            table[row, allowed], total = regression.solve(0, best.members), total + score
+            best = _sparing_choice(subsets, rows, costs[allowed])
+            table[row, allowed], total = regression.solve(0, best.members), total + subsets[0].score
         return table, total
 
     def _scanned(
@@ -179,8 +180,7 @@ def _zoomed(score: Callable[[float], float], values: Floats, guess: float) -> fl
     return guess
 
 
-def _sparing_choice(subsets: list[Subset], rows: int, costs: Floats) -> tuple[Subset, float]:
-    """The best subset and its score. Where even that leaves more than noise, the rows count for less."""
+def _sparing_choice(subsets: list[Subset], rows: int, costs: Floats) -> Subset:
+    """The best subset. Where even that leaves more than noise, the rows count for less."""
     counted = min(rows, MISFIT_ROWS) if subsets[0].misfit > ABOVE_NOISE * rows else rows
-    scores = [counted * np.log(subset.misfit / rows) + costs[subset.members].sum() for subset in subsets]
-    return subsets[int(np.argmin(scores))], float(min(scores))
+    return min(subsets, key=lambda subset: counted * np.log(subset.misfit) + costs[subset.members].sum())

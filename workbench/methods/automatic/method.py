@@ -123,7 +123,7 @@ class Automatic:
             reporter.begin("Searching the weak form", goal - 0.2)
             candidates, weak = offered(terms, observations.data, order), FirstStage(observations, order)
             costs = prices(given, candidates, observations)
-            rough = weak.solve(candidates, costs)
+            rough = weak.solve(candidates, costs, scan=True)
             preview = Model(rough, data, method=self, library=library, fit_notes=observations.notes)
             reporter.begin("Fitting simulations to the data", goal, preview if order == orders[0] else None)
             candidates = replace(candidates, constants=rough.constants)

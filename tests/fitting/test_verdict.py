@@ -98,3 +98,13 @@ def test_a_model_is_scored_on_a_second_record_without_refitting():
         model.score(LORENZ.select("x", "y"))
     with pytest.raises(wb.InputError, match="inputs"):
         model.score(LORENZ.replace(u=LORENZ.t, input_names=["u"]))
+
+
+def test_a_verdict_can_be_cancelled_and_is_then_worked_out_once():
+    def stop(update):
+        raise wb.Cancelled
+
+    model = wb.Model(LORENZ.truth.equations, LORENZ)
+    with pytest.raises(wb.Cancelled):
+        model.assess(stop)
+    assert model.judgement is model.assess(stop)

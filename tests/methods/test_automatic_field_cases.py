@@ -132,6 +132,7 @@ def test_noise_that_grows_with_the_signal():
     model = wb.discover(data.replace(x=data.x * np.random.default_rng(0).normal(1, 0.1, data.x.shape)))
     assert_finds(model, PREDATION)
     assert mentions(model, "grows with the signal")
+    assert not mentions(model, "jump")
     assert not mentions(wb.discover(run(PREDATION, [12, 0.3], 0.02, 2_000, 0.3)), "grows")
 
 

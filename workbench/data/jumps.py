@@ -9,9 +9,11 @@ NEIGHBOURS = 5  # steps on each side that show what is usual
 GAP = 8.0  # times the usual step; a clock that ticks at random rarely waits so long
 JUMP_OVER_NEIGHBOURS = 3.0  # a spike fails this, because the step back is as large
 JUMP_OVER_TYPICAL = 12.0  # times the median surprise: eight standard deviations of noise
+JUMP_OVER_NEARBY = 8.0  # the same among the surprises nearby, which are fewer and less sure
 SMALLEST_JUMP = 0.1  # of the variable's standard deviation
 SHORTEST_SIDE = 3  # samples; nearer to the end of a run, a jump cannot be told from an outlier
 _AROUND = np.r_[-NEIGHBOURS:0, 1 : NEIGHBOURS + 1]
+_WIDER = np.r_[-4 * NEIGHBOURS : -1, 2 : 4 * NEIGHBOURS + 1]
 
 
 def gap_steps(t: Floats) -> Bools:
@@ -67,6 +69,9 @@ def _jumps(t: Floats, x: Floats, spread: float) -> Ints:
     count = sizes.min() if recurs or len(sizes) > 2 * NEIGHBOURS else 0.0
     least = max(JUMP_OVER_TYPICAL * float(np.median(surprises)), SMALLEST_JUMP * spread, 1.5 * count)
     suspects = suspects[surprises[suspects - 1] > least]
+    # Noise may be larger where the signal is.
+    nearby = surprises[(suspects[:, None] - 1 + _WIDER).clip(0, len(surprises) - 1)]
+    suspects = suspects[surprises[suspects - 1] > JUMP_OVER_NEARBY * np.median(nearby, axis=1)]
     if not len(suspects):
         return suspects
     usual = np.median(_around(slopes, suspects), axis=1)

@@ -16,6 +16,7 @@ from workbench.errors import InputError
 from workbench.fitting.record import prepare
 from workbench.fitting.velocity import velocity_names, with_velocities
 from workbench.fitting.verdict import Judgement, Verdict, judge
+from workbench.progress import Progress, silent
 
 ESCAPE = 1e9  # times the size of the data: a run that gets so far has blown up
 
@@ -51,10 +52,16 @@ class Model:
         """The states. Those that were not measured come after those that were."""
         return self.equations.names
 
-    @cached_property
+    @property
     def judgement(self) -> Judgement:
         """The verdict with its measurements. It is worked out on first use."""
-        return judge(self.equations, self._observed(self.data), self.library)
+        return self.assess()
+
+    def assess(self, progress: Progress = silent) -> Judgement:
+        """`judgement`, with a callback that may cancel the work."""
+        if "judgement" not in vars(self):
+            vars(self)["judgement"] = self._judge(progress)
+        return vars(self)["judgement"]
 
     @property
     def verdict(self) -> Verdict:
@@ -112,6 +119,9 @@ class Model:
 
     def _repr_latex_(self) -> str:
         return self.equations._repr_latex_()
+
+    def _judge(self, progress: Progress) -> Judgement:
+        return judge(self.equations, self._observed(self.data), self.library, progress=progress)
 
     def _observed(self, data: Dataset) -> Dataset:
         """What to judge the equations against. Velocities need no estimate: the verdict fits them."""

@@ -20,6 +20,7 @@ from workbench.fitting.forecast import Forecast, forecast
 from workbench.fitting.observations import WORKING_SAMPLES, observe
 from workbench.fitting.record import prepare
 from workbench.fitting.tracking import Tracker
+from workbench.progress import Progress, Update, silent
 
 Verdict = Literal["supported", "approximate", "unsupported"]
 PREDICTS = 0.6  # skill; equations fitted to a random walk stay well below it
@@ -43,7 +44,12 @@ class Judgement:
 
 
 def judge(
-    equations: Equations, data: Dataset, library: Library | None = None, *, fitted: bool = True
+    equations: Equations,
+    data: Dataset,
+    library: Library | None = None,
+    *,
+    fitted: bool = True,
+    progress: Progress = silent,
 ) -> Judgement:
     """Test equations against a record of their states, or of the first half if the rest are velocities.
 
@@ -56,7 +62,7 @@ def judge(
         return Judgement(
             "unsupported", ("There are too few successive samples to test the model on.",), 0.0, 0.0
         )
-    tracker = Tracker(observations, equations)
+    tracker = Tracker(observations, equations, lambda: progress(Update("Testing the model", 0.5)))
     given = tracker.fit(equations, np.zeros(equations.coefficients.shape, dtype=bool), iterations=5)
     outlook = forecast(tracker, given)
     if outlook.still:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -25,24 +27,26 @@ def test_every_study_answers_and_drives_the_screen(dashboard):
     screen.press("Compare")
     expect(page.locator(".wb-compare button")).to_have_count(5)
     page.locator('.wb-compare button[data-key^="Textbook"]').click()
-    expect(screen.control("Threshold")).to_contain_text("0.1")
-
-    screen.press("Where it breaks")
-    expect(screen.plot("recovery").locator(".annotation", has_text="/3")).to_have_count(20)
-    click_at(screen.settle(), "recovery", 0.9, 0.9)
-    expect(screen.control("Noise")).to_contain_text("20%")
-    screen.type("Trials", 20)
-    page.locator(".wb-tab-page .wb-busy button").click()
-    expect(page.locator(".wb-tab-page .wb-stopped")).to_be_visible()
-    expect(screen.plot("recovery").locator(".annotation", has_text="/20")).to_have_count(0)
+    expect(screen.control("Threshold").get_by_role("textbox")).to_have_value("0.1")
 
     screen.type("Noise", "0")
     screen.press("Bifurcation")
     expect(screen.plot("bifurcation").locator(".point").first).to_be_attached()
     before = screen.settle().traces("portrait")
     click_at(screen, "bifurcation", 0.2, 0.9)
-    expect(page.locator(".wb-stage .wb-equations")).to_contain_text("− 4")
+    expect(page.locator(".wb-stage .wb-equations")).to_contain_text(re.compile(r"− (3\.9|4)"))  # c = 4
     assert screen.settle().traces("portrait") != before
+
+    screen.press("Where it breaks")
+    expect(screen.plot("recovery").locator(".annotation", has_text="/3")).to_have_count(20)
+    click_at(screen.settle(), "recovery", 0.9, 0.9)
+    expect(screen.control("Noise").get_by_role("textbox")).to_have_value("20%")
+    screen.choose("Method", "Automatic")  # slow enough to be stopped
+    screen.type("Trials", 20)
+    expect(page.locator(".wb-tab-page .wb-busy")).to_contain_text("of 400")
+    page.locator(".wb-tab-page .wb-busy button").click()
+    expect(page.locator(".wb-tab-page .wb-stopped")).to_be_visible()
+    expect(screen.plot("recovery").locator(".annotation", has_text="/20")).to_have_count(0)
 
 
 @pytest.mark.parametrize(

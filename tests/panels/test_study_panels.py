@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from workbench.panels.attractor import AttractorPanel
 from workbench.panels.bifurcation import BifurcationPanel
 from workbench.panels.compare import ComparePanel
 from workbench.panels.recovery import RecoveryPanel
+from workbench.panels.worker import SCREEN
 from workbench.studies.lessons import LESSONS
 from workbench.studies.scene import Scene, Simulation
 
@@ -132,3 +135,14 @@ def test_a_lesson_sets_the_scene_and_notices_when_it_is_left(bench):
     assert "the chaos is gone" in lessons.strip.value
     bench.reset()
     assert lessons.place is None
+
+
+def test_a_stopped_lesson_offers_to_run_again(bench):
+    with SCREEN:
+        bench.lessons.start("noise")
+        bench.simulator.stop()
+        bench.lessons.refresh()
+    assert "Stopped: run it again" in bench.lessons.strip.value
+    bench.lessons.strip.click(re.search(r'data-key="(\d+)" class="wb-back"', bench.lessons.strip.value)[1])
+    bench.wait()
+    assert "in the derivative" in bench.lessons.result

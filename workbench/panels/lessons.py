@@ -3,7 +3,7 @@
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import check_choice, check_count
+from workbench.errors import InputError, check_choice, check_count
 from workbench.panels import controls as ui
 from workbench.panels.clickable import Clickable
 from workbench.panels.panel import Panel
@@ -34,7 +34,7 @@ class LessonPanel(Panel):
         self._bench = bench
         self._scene: Any = None  # as the controls give it back, to notice when the user leaves it
         self._followed: list[Panel] = []
-        self._described: Any = None
+        self._described = False
         self.place: tuple[str, int] | None = None
         self.result = ""
         titles = {f"{k}. {lesson.title}": key for k, (key, lesson) in enumerate(LESSONS.items(), start=1)}
@@ -56,7 +56,7 @@ class LessonPanel(Panel):
         bench, chosen = self._bench, LESSONS[lesson].steps[step]
         with self.quietly():
             self.menu.value, self.place, self.result = lesson, (lesson, step), ""
-            self._scene = self._described = None
+            self._scene, self._described = None, False
             bench.tabs.select(TABS[""])  # or the open study would start on the scene before
             bench.show(chosen.scene, train=True)
             self._scene = bench.scene
@@ -91,45 +91,49 @@ class LessonPanel(Panel):
             return
         model, data = bench.latest, bench.latest_data
         settled = bench.panel.worker.state == bench.simulator.worker.state == "idle"
-        if (
-            settled
-            and model
-            and data is bench.simulator.latest
-            and data
-            and not self._described
-            and self._on_scene()
-        ):
-            self._described = found = Findings(model, data)
+        fresh = settled and data is bench.simulator.latest and not self._described
+        if fresh and model and data and self._on_scene():
+            self._described, found = True, Findings(model, data)
             self.worker.submit(lambda _progress: step.say(step.result, found), self._take)
         self._draw()
 
     def _take(self, result: str) -> None:
         self.result = result
-        if self.step and self._on_scene():
+        if self.step and self.step.study and self._on_scene():
             self._bench.tabs.select(TABS[self.step.study])
 
     def _on_scene(self) -> bool:
-        return bool(self._bench.scene == self._scene)
+        try:
+            return bool(self._bench.scene == self._scene)
+        except InputError:  # controls that describe no method are not the lesson's
+            return False
+
+    def _way_back(self) -> str:
+        """The label of a button that starts the step afresh, if the screen no longer shows it."""
+        if not self._on_scene():
+            return "Settings changed: go back"
+        working = self._bench.panel.worker.busy or self._bench.simulator.worker.busy
+        return "" if working or self._described else "Stopped: run it again"
 
     def _draw(self) -> None:
         if self.place is None or (step := self.step) is None or self._scene is None:
             return
-        here, lesson, left = ORDER.index(self.place), LESSONS[self.place[0]], not self._on_scene()
-        first = here - self.place[1]
+        here, lesson, way_back = ORDER.index(self.place), LESSONS[self.place[0]], self._way_back()
         steps = "".join(
-            f'<button data-key="{first + k}" aria-pressed="{str(other is step and not left).lower()}">'
+            f'<button data-key="{position}" aria-pressed="{str(other is step and not way_back).lower()}">'
             f"{escape(other.title)}</button>"
-            for k, other in enumerate(lesson.steps)
+            for position, other in enumerate(lesson.steps, start=here - self.place[1])
         )
-        back = f'<button data-key="{here}" class="wb-back">Settings changed: go back</button>' * left
-        onward = "Next" if step is not lesson.steps[-1] else "Next lesson"
-        forward = f'<button data-key="{here + 1}" class="wb-next">{onward} →</button>'
-        forward *= here + 1 < len(ORDER)
-        waiting = self.worker.message if self.worker.error else "" if left else "Working it out…"
+        buttons = [f'<button data-key="{here}" class="wb-back">{way_back}</button>'] if way_back else []
+        if here + 1 < len(ORDER):
+            onward = "Next lesson" if step is lesson.steps[-1] else "Next"
+            buttons.append(f'<button data-key="{here + 1}" class="wb-next">{onward} →</button>')
+        buttons.append('<button data-key="close" aria-label="Close the lesson">✕</button>')
+        waiting = self.worker.message if self.worker.error else "" if way_back else "Working it out…"
         result = escape(self.result) or f'<span class="wb-waiting">{escape(waiting)}</span>'
+        setting, suggestion = escape(step.say(step.setting)), escape(step.say(step.suggestion))
         self.strip.value = (
-            f"<header><h3>{escape(lesson.title)}</h3><nav>{steps}</nav>{back}{forward}"
-            '<button data-key="close" aria-label="Close the lesson">✕</button></header>'
-            f'<p class="{"wb-left" * left}">{escape(step.say(step.setting))} <strong>{result}</strong></p>'
-            f"<aside><b>Try</b> {escape(step.say(step.suggestion))}</aside>"
+            f"<header><h3>{escape(lesson.title)}</h3><nav>{steps}</nav>{''.join(buttons)}</header>"
+            f'<p class="{"wb-left" if way_back else ""}">{setting} <strong>{result}</strong></p>'
+            f"<aside><b>Try</b> {suggestion}</aside>"
         )

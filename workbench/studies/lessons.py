@@ -289,9 +289,9 @@ ONE_SENSOR = Lesson(
             Scene(_ONE_SENSOR, None, DelayAutoencoder()),
             "The same signal. Now the hidden variables and the equations are solved for together, so that "
             "short simulations match x.",
-            "The model has {found.terms} terms for Rössler's {found.true_terms}, and {found.fate}. Its hidden "
-            "variables are known only up to order, sign and scale.",
-            "Choose the Lorenz system, set Sensors to Only x, and press Train.",
+            "The model has {found.terms} terms for Rössler's {found.true_terms}, and {found.fate}. "
+            "Its hidden variables are known only up to order, sign and scale.",
+            "Choose the Lorenz system, keep x as the measured variable, and press Train.",
         ),
     ),
 )

@@ -1,4 +1,4 @@
-"""The compiled kernels behind `windows.py`: Runge-Kutta runs of `LANES` windows at a time, with sensitivities."""
+"""The kernels behind `windows.py`: Runge-Kutta runs of `LANES` windows at a time, with sensitivities."""
 
 from typing import NamedTuple
 
@@ -149,7 +149,7 @@ def _roll(
     table: Floats,
     notes: Floats,
 ) -> None:
-    """Fill `path` from its first row, `table` with [Jacobian, residual], and notes[0] with the sum of squares.
+    """Fill `path` from its first row, `table` with [Jacobian, residual], and notes[0] with their misfit.
 
     The sensitivities S are those of the discrete step, exactly. With A and B the derivatives of f by the
     state and by the parameters at each stage, and G the derivative of the step by that stage's slope,

@@ -46,7 +46,8 @@ class TrainerPanel(MethodPanel):
     idle_message = "Press Train to find the equations behind the signal."
 
     def build(self) -> None:
-        self._resuming, self._embedded_for = False, ()
+        self._resuming = False
+        self._embedded_for: tuple[Any, ...] = ()
         self._before_training: Model | None = None
         self.embedder = Worker()
         self.embedder.listeners.append(self._report_embedding)
@@ -159,7 +160,8 @@ class TrainerPanel(MethodPanel):
             for name, hint in zip(LOSSES, LOSS_HINTS, strict=True)
         }
         bound = {"training": ui.segments(TRAININGS)} | embedding | search | networks | joint | weights
-        vars(self).update(bound)
+        for name, control in bound.items():
+            setattr(self, name, control)
         self.bind(**bound)
         self.watch(self.refresh, self.measured, self.formula, self.widths)
         self.train_button = ui.button("Train", self.run, "Start afresh", primary=True)

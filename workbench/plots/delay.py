@@ -105,7 +105,7 @@ def loss_figure(model: Model) -> go.Figure:
 
 
 def coefficient_figure(model: Model) -> go.Figure:
-    """Ξ, with a row for each equation. The colour is a term's signed share of its equation; a zero is blank."""
+    """Ξ, with a row for each equation. The colour is a term's signed share of it, and a zero is blank."""
     equations, latent = model.equations, model.evidence.latent
     theta = equations.term_values(0.0, latent.landmarks * latent.scale + latent.shift)
     sizes = equations.coefficients * np.sqrt((theta**2).mean(axis=0))

@@ -60,11 +60,11 @@ class Basis:
     def equations(self, coefficients: Floats) -> Equations:
         return Equations(self.names, self.terms, coefficients)
 
-    def regress(self, paths: Floats, step: float) -> Floats:
+    def regress(self, paths: Floats, step: float, ridge: float = 1e-3) -> Floats:
         """Coefficients from the differences along paths, with the nonlinear ones held back a little."""
         theta = self((paths[:, 1:] + paths[:, :-1]) / 2).reshape(-1, len(self.terms))
         rates = np.diff(paths, axis=1).reshape(-1, self.dimension) / step
-        gram = theta.T @ theta / len(theta) + np.diag(1e-3 * (self.degrees > 1) + 1e-9)
+        gram = theta.T @ theta / len(theta) + np.diag(ridge * (self.degrees > 1) + 1e-9)
         return np.linalg.solve(gram, theta.T @ rates / len(theta)).T
 
     def substitution(self, change: Floats) -> Floats:

@@ -11,8 +11,7 @@ from workbench.arrays import Bools, Floats
 from workbench.methods.delay.basis import Basis
 
 STARTS, STEPS = 64, 24
-FIRST_SOFTNESS = (0.02, 0.7)  # a soft start finds the broad minimum, sharp ones the others
-LAST_SOFTNESS = 2e-3
+SHARP_START, SOFT_START = 0.02, 0.7  # a soft start finds the broad minimum, sharp ones the others
 NEAR = (
     16  # starts that are exact respellings of sparse equations, whose minima are too narrow to hit by chance
 )
@@ -27,9 +26,12 @@ def sizes(coefficients: Floats, moments: Floats) -> Floats:
 
 
 def sparsest(
-    basis: Basis, coefficients: Floats, states: Floats, allowed: Bools, rng: np.random.Generator
+    basis: Basis, coefficients: Floats, states: Floats, allowed: Bools, rng: np.random.Generator, sharp: float
 ) -> tuple[Floats, Floats]:
-    """Changes of coordinates at local minima of the penalty, best first, and each one's term sizes."""
+    """Changes of coordinates at local minima of the penalty, best first, and each one's term sizes.
+
+    `sharp` is the last ε: about the smallest size that the fit can tell from zero.
+    """
     theta, hidden = basis(states), slice(basis.measured, basis.dimension)
     moments, unit = theta.T @ theta / len(theta), np.eye(basis.dimension + 1)
     if basis.measured == basis.dimension:
@@ -40,12 +42,12 @@ def sparsest(
         0.5, 2, (STARTS, 1, len(unit))
     )
     changes = changes @ basis.whitening(states)
-    first = np.exp(rng.uniform(*np.log(FIRST_SOFTNESS), (STARTS, 1, 1)))
+    first = np.exp(rng.uniform(np.log(SHARP_START), np.log(SOFT_START), (STARTS, 1, 1)))
     if not coefficients.all():
-        near = _cancelling(
-            basis, coefficients, moments, _cancelling(basis, coefficients, moments, unit[None])
-        )
-        changes[: len(near)], first[: len(near)] = near, LAST_SOFTNESS
+        near: Floats = unit[None]
+        for _ in range(2):
+            near = _cancelling(basis, coefficients, moments, near, sharp)
+        changes[: len(near)], first[: len(near)] = near, sharp
     covariance, price = np.cov(states.T), np.where(allowed, 1.0, FORBIDDEN)
 
     for step in range(STEPS + 1):
@@ -55,7 +57,7 @@ def sparsest(
         substitution = basis.substitution(changes)
         changed = basis.changed(coefficients, changes)
         scale = sizes(changed, substitution @ moments @ substitution.mT)
-        softness = first * (LAST_SOFTNESS / first) ** min(1.2 * step / STEPS, 1.0)
+        softness = first * (sharp / first) ** min(1.2 * step / STEPS, 1.0)
         if step < STEPS:
             roots = scale * np.sqrt(price / (softness**2 + (changed * scale) ** 2))
             slopes = (basis.sheared(changed) * roots[:, None]).reshape(STARTS, len(basis.shears), -1)
@@ -70,8 +72,8 @@ def sparsest(
     return changes[order], shares[order]
 
 
-def _cancelling(basis: Basis, coefficients: Floats, moments: Floats, changes: Floats) -> Floats:
-    """The changes that leave the fewest terms, of these and of each followed by a shear that cancels a term."""
+def _cancelling(basis: Basis, coefficients: Floats, moments: Floats, changes: Floats, sharp: float) -> Floats:
+    """Of these changes, alone or followed by a shear that cancels a term, those that leave the fewest."""
     changed = basis.changed(coefficients, changes)[:, None]
     slopes = basis.sheared(changed[:, 0])
     possible = (np.abs(changed) > 1e-7) & (np.abs(changed) < 100 * np.abs(slopes))
@@ -80,6 +82,6 @@ def _cancelling(basis: Basis, coefficients: Floats, moments: Floats, changes: Fl
     shears = np.eye(basis.dimension + 1) + amounts[:, None, None] * basis.shears[shear]
     changes = np.concatenate([changes, shears @ changes[parent]])
     substitution, tables = basis.substitution(changes), basis.changed(coefficients, changes)
-    present = np.abs(tables * sizes(tables, substitution @ moments @ substitution.mT)) > 2 * LAST_SOFTNESS
+    present = np.abs(tables * sizes(tables, substitution @ moments @ substitution.mT)) > 2 * sharp
     distinct = np.unique(present.reshape(len(present), -1), axis=0, return_index=True)[1]
     return changes[distinct[np.argsort(present[distinct].sum(axis=(1, 2)), kind="stable")[:NEAR]]]

@@ -56,8 +56,8 @@ def by_fitting(
     clock, nudge = coarse.windows.record.t, record.step / 2
     runs = [record.runs[origin] for origin in signal.origins]
     ends = []
-    for run, firsts, rows in zip(runs, tiles, signal.data.runs, strict=True):
-        lasts = np.minimum(firsts + length, rows.stop) - 1
+    for run, firsts, thinned in zip(runs, tiles, signal.data.runs, strict=True):
+        lasts = np.minimum(firsts + length, thinned.stop) - 1
         ends.append(
             run.start + np.searchsorted(record.t[run], clock[np.column_stack([firsts, lasts])] - nudge)
         )

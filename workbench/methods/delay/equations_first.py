@@ -9,6 +9,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -30,6 +31,8 @@ from workbench.methods.delay.signal import LONGEST_STEP, PRECISION, spaced
 from workbench.methods.delay.units import readable_scale, reading_order
 
 SOLUTIONS = 3  # dense solutions that are each shortened
+SHORT = 3.5  # terms an equation: a longer solution is often a stand-in for a shorter one not yet found
+TURNS, LATER_ATTEMPTS = 3, 20  # of searching on while that is so
 FINALISTS = 4  # of each size of model
 ROUGH_SLACKS = (
     0.3,
@@ -47,7 +50,7 @@ CHOSEN_BY_RUN = (
 
 @dataclass(frozen=True, eq=False)
 class _Finalist:
-    """`rank` is the free run's faults, then its distance from the signal if coefficients were chosen by that."""
+    """`rank` is the free run's faults, then its distance from the signal if it was chosen by that."""
 
     rank: tuple[int, float]
     frame: Frame
@@ -99,10 +102,11 @@ def _finalists(ladder: Ladder) -> Iterator[_Finalist]:
 
 
 def _shorten(ladder: Ladder, frame: Frame) -> list[Fit]:
-    """Short forms of a search's best solutions, and of nonlinear changes of their hidden states. Best first."""
+    """Short forms of the best solutions, and of nonlinear changes of their hidden states. Best first."""
     monitor, search, earlier = ladder.monitor, ladder.searches[frame], ladder.session.earlier
     done: list[Fit] = []
     results: list[Fit] = []
+    unhopped: list[Fit] = []
 
     def on_shorter(fit: Fit) -> None:
         if fit.equations.size < monitor.size:
@@ -113,21 +117,33 @@ def _shorten(ladder: Ladder, frame: Frame) -> list[Fit]:
         done.append(dense)
         to_beat = pruner.ranked(results)[0].equations.size if results else np.inf
         with suppress(Lost):
-            results.extend(pruner.shorten(frame.uncentred(dense), to_beat))
+            forms = pruner.shorten(frame.uncentred(dense), to_beat)
+            results.extend(forms)
+            unhopped.extend(forms[:1])
+
+    def is_new(dense: Fit, leeway: float) -> bool:
+        close = error(dense) < leeway * (search.error + PRECISION**2)
+        return close and not any(same_states(dense, other) for other in done)
 
     pruner, thorough = ladder.pruner(frame, on_shorter), frame.allowed.size <= SMALL
-    for dense in search.found[: SOLUTIONS if search.solved and thorough else 1]:
-        if error(dense) < 1.1 * search.error + PRECISION**2:
+    for turn in range(TURNS if thorough and search.solved else 1):
+        if turn:
+            ladder.search_on(frame, LATER_ATTEMPTS)
+        solutions = SOLUTIONS if thorough and search.solved else 1
+        for dense in list(islice((dense for dense in search.found if is_new(dense, 1.1)), solutions)):
             shorten(dense)
+        source = pruner.ranked(unhopped)[0] if unhopped and thorough else None
+        unhopped.clear()
+        for paths in _hops(frame, source) if source else ():
+            with suppress(Lost):
+                dense = search.refit(apply(np.linalg.inv(frame.uncentring), paths), search.found[0].windows)
+                if is_new(dense, LARGER_MODEL):
+                    shorten(dense)
+        if results and pruner.ranked(results)[0].equations.size <= SHORT * frame.basis.dimension:
+            break
     if earlier and ladder.session.frame_of(earlier.latent) is frame and results:
         with suppress(Lost):
             results.append(pruner.prune(ladder.resumed(frame)))
-    for paths in _hops(frame, pruner.ranked(results)[0]) if results and thorough else ():
-        with suppress(Lost):
-            dense = search.refit(apply(np.linalg.inv(frame.uncentring), paths), search.found[0].windows)
-            close = error(dense) < LARGER_MODEL * (search.error + 2 * PRECISION**2)
-            if close and not any(same_states(dense, other) for other in done):
-                shorten(dense)
     return pruner.ranked(results) if results else []
 
 
@@ -181,7 +197,7 @@ def _teach(monitor: Monitor, frame: Frame, fit: Fit, scale: Floats) -> Latent:
     """Show the final equations, and train the networks on the states along their windows."""
     latent, session = monitor.show(frame, fit, scale), monitor.session
     rows, whole = fit.windows.rows, session.signal.firsts(session.embedding.window)
-    usable = (fit.errors <= min(10 * np.median(fit.errors), LOST))[:, None] & np.isin(rows, whole)
+    usable = (fit.errors <= min(10 * float(np.median(fit.errors)), LOST))[:, None] & np.isin(rows, whole)
     settled = usable & (np.arange(rows.shape[1]) >= rows.shape[1] // 4)
     kept = spaced(np.flatnonzero(settled if settled.any() else usable), MOST_WINDOWS)
     encoder, decoder = session.taught_networks(

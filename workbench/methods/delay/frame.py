@@ -135,7 +135,7 @@ class Frame:
 
     @cached_property
     def _windows(self) -> Windows:
-        return self.signal.windows(self.offset)
+        return self.signal.windows(self.offset, self.signal.exact_step)
 
     def _basis(self, zero: Floats) -> Basis:
         signal = self.signal

@@ -20,7 +20,7 @@ AT_REST = 0.1  # of the signal's sd
 FOLLOWS = 0.3  # share by which the last swings of a transient may be off
 STATISTICS = ("spread", "distribution", "rate of reversals")
 LEAST_MISSES = np.array([0.15, 0.2, 0.3])  # that count for each: in log sd, in sd and in log rate
-REPEATS, IRREGULAR = 0.99, 0.95  # correlation of a series with its best later copy
+REPEATS, IRREGULAR = 0.995, 0.98  # correlation of a series with its best later copy
 HYSTERESIS = 0.25  # of sd: a reversal must clear the mean by this much
 QUANTILES = np.linspace(0.01, 0.99, 50)
 
@@ -35,7 +35,7 @@ class FreeRun:
 
 @dataclass(frozen=True, eq=False)
 class Likeness:
-    """A standardised signal to hold free runs against. `mean`, `spread` and `time` are its units in theirs."""
+    """A standardised signal to hold runs against. `mean`, `spread` and `time` are its units in theirs."""
 
     signal: Dataset
     mean: Floats

@@ -20,7 +20,7 @@ GOOD_ENOUGH = 3e-3  # unexplained share of a rate below which a draw earns no mo
 def fresh(basis: Basis, signal: Signal, rng: np.random.Generator) -> Floats:
     """States for every sample, from the signal alone."""
     y, measured = signal.data.x, basis.measured
-    states = np.zeros((len(y), basis.dimension))
+    states: Floats = np.zeros((len(y), basis.dimension))
     states[:, :measured] = y
     if measured == basis.dimension:
         return states
@@ -98,7 +98,7 @@ def _leaky(drive: Floats, decay: float) -> Floats:
 
 @numba.njit(cache=True, nogil=True)
 def _integrate(values: Floats, decay: float) -> Floats:
-    """A first-order low-pass filter, in place. Importing SciPy's would delay the first picture by a second."""
+    """A first-order low-pass filter, in place. Importing SciPy's would delay the first picture."""
     level = 0.0
     for k in range(len(values)):
         level = values[k] = decay * level + (1 - decay) * values[k]

@@ -105,7 +105,7 @@ class Autoencoder(torch.nn.Module):
 
 
 def train_jointly(session: Session) -> tuple[Frame, Latent]:
-    """Train for the method's epochs. The result is the epoch that validates best since terms were last dropped."""
+    """Train, and return the epoch that validates best since terms were last dropped."""
     method, signal, embedding = session.method, session.signal, session.embedding
     tensor = tensors_on(method.device)
     if any(frame.extras for frame in session.frames):
@@ -147,7 +147,7 @@ def train_jointly(session: Session) -> tuple[Frame, Latent]:
             if not steered:
                 _regress(net, frame, h, training, method.threshold)
             elif due or epoch == method.epochs:
-                small = (net.free.abs() < method.threshold) * tensor(~frame.required) * net.kept
+                small = (net.free.abs() < method.threshold) * tensor(1.0 - frame.required) * net.kept
                 net.kept, best = net.kept - small, np.inf if small.any() else best
             measured = {suffix: net.losses(*probe, weights) for suffix, probe in probes.items()}
             score = _total([*measured.values()][-1], weights)
@@ -174,7 +174,7 @@ def train_jointly(session: Session) -> tuple[Frame, Latent]:
 
 
 def _split(session: Session) -> tuple[Ints, Ints]:
-    """The first rows of the training windows, and of held-out ones at the end that share no sample with them."""
+    """The first rows of the training windows, and of later, held-out ones that share no sample with them."""
     window, firsts = session.embedding.window, session.signal.firsts(session.embedding.window)
     count = round(session.method.validation * len(firsts))
     held_out = firsts[len(firsts) - count :]
@@ -196,7 +196,7 @@ def _start(session: Session, training: Ints) -> tuple[Frame, Latent]:
         return train_equations_first(first)
     basis = frame.basis
     if start == "random":
-        coefficients = FIRST_COEFFICIENTS * session.rng.standard_normal(frame.allowed.shape)
+        coefficients: Floats = FIRST_COEFFICIENTS * session.rng.standard_normal(frame.allowed.shape)
         networks = session.random_networks(basis.dimension)
     else:
         matrix = hankel(signal.data.x, training, session.embedding.window)

@@ -31,10 +31,7 @@ class Ladder:
     def __init__(self, monitor: Monitor) -> None:
         self.monitor, self.session = monitor, monitor.session
         signal, rng = self.session.signal, self.session.rng
-        windows = signal.windows()
-        self.searches = {
-            f: Search(f.centred, signal, windows, rng, monitor.tick) for f in self.session.frames
-        }
+        self.searches = {f: Search(f.centred, signal, rng, monitor.tick) for f in self.session.frames}
         self._rescued: list[Fit] = []
 
     def climb(self) -> list[Frame]:
@@ -55,13 +52,17 @@ class Ladder:
                     self._project(search, smaller)
 
         if solved := self._solved():
-            for _ in range(MORE_ATTEMPTS * (solved.basis.dimension > solved.basis.measured)):
-                self._attempt(solved)
+            self.search_on(solved, MORE_ATTEMPTS)
             return [solved]
         scores = {
             f: s.error * LARGER_MODEL**place for place, (f, s) in enumerate(self.searches.items()) if s.found
         }
         return sorted(scores, key=lambda frame: scores[frame])[:2]
+
+    def search_on(self, frame: Frame, attempts: int) -> None:
+        """Look for other solutions, which only hidden states allow."""
+        for _ in range(attempts * (frame.basis.dimension > frame.basis.measured)):
+            self._attempt(frame)
 
     def pruner(self, frame: Frame, on_shorter: Callable[[Fit], None] = lambda fit: None) -> Pruner:
         # On a short record, chance alone lets a dense fit gain about this much.
@@ -101,7 +102,7 @@ class Ladder:
             self._rescue(frame)
 
     def _rescue(self, frame: Frame) -> None:
-        """Prune the best fit and free its terms again. Near the right equations, pruning removes what misleads."""
+        """Prune the best fit and free its terms again. Near the answer, pruning removes what misleads."""
         search = self.searches[frame]
         if (
             frame.allowed.shape != (3, 10)

@@ -68,7 +68,7 @@ class Layers(torch.nn.Module):
 
 
 class Adam:
-    """torch's Adam in its functional form. The optimiser class would import the compiler, which takes seconds."""
+    """torch's Adam in its functional form. The optimiser class spends seconds importing a compiler."""
 
     def __init__(self, parameters: Iterable[Tensor]) -> None:
         self.parameters = list(parameters)

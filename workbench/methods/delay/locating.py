@@ -54,7 +54,7 @@ def locate(equations: Equations, windows: Windows, landmarks: Floats, guess: Flo
 def locate_well(
     equations: Equations, windows: Windows, landmarks: Floats, guess: Floats | None = None
 ) -> Fit:
-    """`locate`, with several more landmarks for each window that fits far worse than most, and fully settled."""
+    """`locate`, fully settled, with more landmarks for each window that fits far worse than most."""
     fit = fit_starts(equations, windows, locate(equations, windows, landmarks, guess).starts, 6, FINE)
     astray = np.flatnonzero(fit.errors > ASTRAY * np.median(fit.errors))
     if not len(astray):
@@ -73,7 +73,7 @@ def locate_well(
 
 
 def _alike(equations: Equations, windows: Windows, landmarks: Floats, ranks: tuple[int, ...]) -> Ints:
-    """For each window, the landmarks at these ranks of likeness between their futures and its first samples."""
+    """For each window, the landmarks at these ranks of likeness of their futures to its first samples."""
     record, length = windows.record, min(int(windows.lengths.min()), FIRST_SAMPLES)
     probes = windows.at(np.full(len(landmarks), windows.first[0]), length)
     centre, roots = record.values[windows.first[0]], record.roots[windows.first[0]]

@@ -1,4 +1,4 @@
-"""The delay autoencoder's settings (Bakarji, Champion, Kutz and Brunton 2023, Proc. R. Soc. A 479: 20230422)."""
+"""The delay autoencoder of Bakarji, Champion, Kutz and Brunton (2023), Proc. R. Soc. A 479: 20230422."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -140,9 +140,9 @@ class DelayAutoencoder:
                 f"The delay autoencoder models a system left to itself, but this record has the inputs "
                 f"{', '.join(data.input_names)}. Leave them out, or use another method."
             )
-        if len(data.names) > (self.dimension or MAX_DIMENSION):
+        if len(data.names) > (most := self.dimension or MAX_DIMENSION):
             raise InputError(
-                f"The record has {len(data.names)} variables, more than the {self.dimension or MAX_DIMENSION} "
+                f"The record has {len(data.names)} variables, more than the {most} "
                 f"latent states that must hold them. Choose fewer, as with measure={data.names[0]!r}."
             )
         if len(data) < FEWEST_SAMPLES:
@@ -159,9 +159,9 @@ class DelayAutoencoder:
         scales = Scales.of(mended, self.step)
         window = self.window or int(np.clip(hankel.SPAN * scales.time / scales.step, 12, MAX_WINDOW))
         signal = Signal.of(mended, scales, window)
-        if len(signal.data) < FEWEST_WINDOWS * window:
+        if (count := len(signal.data) / window) < FEWEST_WINDOWS:
             raise InputError(
-                f"The record is too short for its window: it holds {len(signal.data) / window:.1f} windows of "
+                f"The record is too short for its window: it holds {count:.1f} windows of "
                 f"{window * scales.step:.3g} time units, and {FEWEST_WINDOWS} are needed. "
                 "Give a longer record, or a smaller window or step."
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,6 +36,6 @@ class Network:
     @classmethod
     def random(cls, widths: list[int], activation: str, rng: np.random.Generator) -> "Network":
         """Glorot's uniform start."""
-        shapes = list(zip(widths, widths[1:], strict=False))
+        shapes = list(pairwise(widths))
         weights = tuple(rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape)) for shape in shapes)
         return cls(weights, tuple(np.zeros(width) for width in widths[1:]), activation)

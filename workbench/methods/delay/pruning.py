@@ -16,6 +16,8 @@ OUTLYING = 10.0  # times the error allowed: the most that one window can cost
 STIFF_SIZE = 0.3  # moving coefficients by this share of their equation costs the whole allowance
 TRIED_SINGLY = 3  # terms that are each tried for removal before the pruning ends
 SPELLINGS = 3  # coordinate systems pruned in a round
+RESPELLINGS, QUICK = 6, 10  # the same for equations of up to this many terms, which prune quickly
+SHARP = 2e-3  # share of its equation that a term must reach to count, on a noisy signal
 ROUNDS = 3
 HOPELESS = 2  # terms that further rounds seldom save
 VISIBLE = 0.02  # share of its equation above which a term counts when telling coordinate systems apart
@@ -24,7 +26,7 @@ TIE = 1.005  # errors within this factor are equal
 
 @dataclass(eq=False)
 class Pruner:
-    """Shortens fits to the same windows, while their error stays within a share of the least that it has seen."""
+    """Shortens fits to the same windows, while their error stays within a share of the least seen."""
 
     basis: Basis
     allowed: Bools
@@ -49,7 +51,7 @@ class Pruner:
         return self.error(fit) <= self._base + self.slack
 
     def ranked(self, fits: list[Fit]) -> list[Fit]:
-        """Fewest terms first, then fewest nonlinear ones, then a clearly better fit, then fewest constants."""
+        """Fewest terms first, then fewest nonlinear ones, a clearly better fit, and fewest constants."""
         fits = [fit for fit in fits if self.holds(fit)] or [min(fits, key=self.error)]
         top = min(self._length(fit.equations.coefficients != 0)[:2] for fit in fits)
         least = min(
@@ -104,14 +106,17 @@ class Pruner:
 
     def _spellings(self, fit: Fit, already_short: bool) -> Iterator[Fit]:
         coefficients = fit.equations.coefficients
-        changes, shares = sparsest(self.basis, coefficients, visited(fit), self.allowed, self.rng)
+        sharp = min(np.sqrt(self._base + self.slack) / 2, SHARP)
+        changes, shares = sparsest(self.basis, coefficients, visited(fit), self.allowed, self.rng, sharp)
         order, tried = list(range(len(changes))), 0
         if already_short:
             order = [k for k in order if np.count_nonzero(shares[k] > VISIBLE) <= fit.equations.size]
-            order.sort(key=lambda k: self._length(shares[k] > VISIBLE / 4))
+            order.sort(key=lambda k: self._length(shares[k] > 2.5 * sharp))
         for k in order:
-            pattern = self._pattern(shares[k] > (VISIBLE / 4 if already_short else VISIBLE))
-            if pattern not in self._seen and tried < SPELLINGS:
+            pattern = self._pattern(shares[k] > (2.5 * sharp if already_short else VISIBLE))
+            if pattern not in self._seen and tried < (
+                RESPELLINGS if already_short and fit.equations.size <= QUICK else SPELLINGS
+            ):
                 self._seen.add(pattern)
                 tried += 1
                 moved = self.basis.moved(fit, changes[k])

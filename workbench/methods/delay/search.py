@@ -29,7 +29,8 @@ AT_FLOOR = 1.05  # times the noise's variance: the right equations score about 0
 SAME_ERROR = 1.1  # fits within this factor count as one minimum when choosing parents
 SAME_STATES = 0.998  # canonical correlation above which two fits differ only by an affine change
 RIDGE = 1e-8  # keeps coefficients that the windows do not determine from wandering
-CAUCHY = 4.0
+RIDGE_A_MISS = 1e-5  # times the error, once that is so small that a fixed ridge would bias the fit
+CAUCHY = 4.0  # times the median error at which a window loses half its say
 
 
 @dataclass(eq=False)
@@ -38,13 +39,18 @@ class Search:
 
     basis: Basis
     signal: Signal
-    windows: Windows
     rng: np.random.Generator
     tick: Callable[[], None]
     attempts: int = 0
     found: list[Fit] = field(default_factory=list)
     _parents: list[Fit] = field(default_factory=list)
     _screened: list[float] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.windows, self._exact = (
+            self.signal.windows(),
+            self.signal.windows(longest_step=self.signal.exact_step),
+        )
 
     @property
     def error(self) -> float:
@@ -67,9 +73,14 @@ class Search:
 
     def confirm(self, equations: Equations, landmarks: Floats) -> Fit:
         """Refit on the wider sample of windows, and file the result under `found`."""
-        checked = self._spread(CHECK_SPAN, CHECK_WINDOWS)
+        spread = self._spread(CHECK_SPAN, CHECK_WINDOWS)
+        checked = self._exact.at(spread.first, spread.lengths)
         fit = self._refine(locate(equations, checked, landmarks), 20, RIDGE / 10)
-        fit = self._refine(locate_well(fit.equations, checked, visited(fit), fit.starts), 25, RIDGE / 10)
+        for _ in range(3):
+            before, fit = error(fit), locate_well(fit.equations, checked, visited(fit), fit.starts)
+            fit = self._refine(fit, 25, min(RIDGE / 10, RIDGE_A_MISS * before))
+            if error(fit) > 0.7 * before:
+                break
         twins = [other for other in self.found if same_states(fit, other)]
         if all(error(fit) < error(twin) for twin in twins):
             self.found = sorted([fit, *(other for other in self.found if other not in twins)], key=error)
@@ -77,10 +88,11 @@ class Search:
 
     def refit(self, paths: Floats, windows: Windows) -> Fit:
         """The dense fit that begins from these states along these windows."""
-        change = self.basis.whitening(paths.reshape(-1, paths.shape[2]))
-        paths = apply(change, paths)
-        equations = self.basis.equations(self.basis.regress(paths, self.signal.step))
-        fit = fit_starts(equations, windows.at(windows.first, self.signal.samples(3.0)), paths[:, 0], 2)
+        settled = paths.shape[1] // 4
+        paths, first = paths[:, settled:], windows.first + settled
+        paths = apply(self.basis.whitening(paths.reshape(-1, paths.shape[2])), paths)
+        equations = self.basis.equations(self.basis.regress(paths, self.signal.step, 1e-6))
+        fit = fit_starts(equations, windows.at(first, self.signal.samples(3.0)), paths[:, 0], 2)
         fit = self._refine(fit, 15, RIDGE)
         return self.confirm(fit.equations, visited(fit))
 

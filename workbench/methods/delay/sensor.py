@@ -12,10 +12,11 @@ from workbench.errors import InputError
 
 
 def sensed(data: Dataset, measure: Sequence[str]) -> Dataset:
-    """A column for each formula, or the whole record if there is none. A formula's column is named `signal`."""
+    """A column for each entry, or the whole record if there is none. A formula's is named `signal`."""
     if set(measure) <= set(data.names):
         return data.select(*measure) if measure else data
-    columns, labels = [], []
+    columns = []
+    labels: list[str] = []
     for text in measure:
         formula = parse(text, data.names)
         table = Equations(

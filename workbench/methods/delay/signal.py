@@ -21,6 +21,7 @@ ORDER = 4  # of the smoothing polynomial
 WIDTH = 3.5  # thinned steps under that polynomial, which leaves the thinned noise nearly white
 CLEAN = 3e-5  # of sd: noise below this is less than smoothing would distort
 PRECISION = 4e-4  # of sd: what that step and the smoothing allow on a record with no noise
+FAINT = 2e-3  # of sd: noise that no longer hides the error of that step
 MOST_NOISE = 0.8  # of sd: past this there is no signal to follow
 CHANGE = 0.2  # variances: T is measured over the first lag that changes the signal this much
 
@@ -106,6 +107,11 @@ class Signal:
     def floor(self) -> float:
         """The mean square miss that noise alone explains."""
         return float(np.mean(self.noise**2)) + PRECISION**2
+
+    @property
+    def exact_step(self) -> float:
+        """A Runge-Kutta step whose error hides in the noise, even where a hidden state spikes."""
+        return LONGEST_STEP / 2 if self.noise.max() < FAINT else LONGEST_STEP
 
     def samples(self, span: float) -> int:
         """The samples in a window that lasts `span` T, or in the longest run if that is shorter."""

@@ -1,4 +1,4 @@
-"""The order, signs and units of the hidden states. The signal cannot fix them, so they are chosen to read well."""
+"""The hidden states' order, signs and units. The signal cannot fix them, so they are chosen to read well."""
 
 from itertools import combinations, islice, product
 
@@ -36,7 +36,7 @@ def readable_scale(frame: Frame, coefficients: Floats) -> Floats:
     exponents = (np.eye(basis.dimension)[rows] - basis.powers[columns])[:, basis.measured :]
     logs, targets = np.log(np.abs(values)), np.log(np.abs(np.where(known, fixed, 1.0)))
 
-    # Each wish is linear in the logarithms of the units: a constant is 1 or as fixed, or two in one equation agree.
+    # Each wish is linear in the log units: a constant is 1 or as fixed, or two in one equation agree.
     wishes = [(exponents[k], targets[k] - logs[k]) for k in np.argsort(~known, kind="stable")]
     wishes += [
         (exponents[a] - exponents[b], logs[b] - logs[a])

@@ -86,7 +86,7 @@ def test_a_talk_from_the_dashboard(dashboard):
 
 
 def test_a_class_shares_a_link_behind_a_token_and_sees_no_file(browser):
-    options = ("workbench", "serve", "--visitors=2", "--idle=8")
+    options = ("workbench", "serve", "--visitors=2", "--idle=30")
     with harness.server(*options, WORKBENCH_TOKEN="sesame") as url:
 
         def fetch(path):
@@ -116,10 +116,10 @@ def test_a_class_shares_a_link_behind_a_token_and_sees_no_file(browser):
                 student.press("Your own")
                 expect(student.page.locator(".wb-drop")).to_be_visible()
                 assert "Open by path" not in student.page.locator(".wb-side").inner_text()
-                assert b"full" in fetch("?token=sesame")[2]
+                assert b"503: The workbench is full" in fetch("?token=sesame")[2]
 
         deadline = time.monotonic() + harness.PATIENCE
-        while b"full" in fetch("?token=sesame")[2]:
+        while fetch("?token=sesame")[0] == 503:
             assert time.monotonic() < deadline, "the closed pages were never culled"
             time.sleep(1)
 

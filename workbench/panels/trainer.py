@@ -129,7 +129,6 @@ class TrainerPanel(MethodPanel):
         self.about = ui.note()
         embedding = {
             "dimension": ui.choice("Latent variables", "The measured ones included.", _counts(2, 3, 4)),
-            "degree": ui.choice("Degree", "Of the latent equations.", _counts(2, 3)),
             "window": ui.choice("Window", "Samples in a column of the matrix.", _counts(16, 32, 60, 128)),
             "step": ui.choice("Step", "Samples between two delays.", _counts(1, 2, 4, 8, 16)),
             "modes": ui.choice(
@@ -212,7 +211,7 @@ class TrainerPanel(MethodPanel):
                 "Ξ. The colour is a term's signed share of its equation.",
                 self.coefficient_plot,
             ),
-            *(ui.styled(card, "wb-live") for card in before_training),
+            *(ui.styled(card, "wb-untrained") for card in before_training),
         ]
 
     def _offer_variables(self, measure: Any) -> None:

@@ -70,7 +70,7 @@ def spectrum_figure(signal: Signal, embedding: Embedding) -> go.Figure:
             dict(series(modes[[0, -1]], [signal.noise.max()] * 2, "Noise", GREY, line={"dash": "dot"}))
         )
     return quick_figure(
-        traces, xaxis={"title": {"text": "mode"}}, yaxis={"title": {"text": "singular value"}, "type": "log"}
+        traces, xaxis={"title": {"text": "mode"}}, yaxis={"title": {"text": "singular value"}, "type": "log", "dtick": 1}
     )
 
 
@@ -99,7 +99,7 @@ def loss_figure(model: Model) -> go.Figure:
     return quick_figure(
         traces,
         xaxis={"title": {"text": "epoch" if joint else "solver step"}, "anchor": "y2"},
-        yaxis={"title": {"text": "loss"}, "type": "log", "domain": [0.3, 1]},
+        yaxis={"title": {"text": "loss"}, "type": "log", "dtick": 1, "domain": [0.3, 1]},
         yaxis2={"title": {"text": "terms"}, "domain": [0, 0.22], "rangemode": "tozero", "nticks": 3},
     )
 

@@ -22,6 +22,7 @@ from workbench.methods.delay.evidence import Latent
 from workbench.methods.delay.frame import Frame
 from workbench.methods.delay.free_run import ALIKE, Likeness
 from workbench.methods.delay.hankel import MOST_WINDOWS
+from workbench.methods.delay.judging import SHORT
 from workbench.methods.delay.ladder import LARGER_MODEL, SEARCHED, Ladder
 from workbench.methods.delay.locating import LOST, Lost, error, locate_well, visited
 from workbench.methods.delay.monitor import Monitor
@@ -31,8 +32,7 @@ from workbench.methods.delay.signal import LONGEST_STEP, PRECISION, spaced
 from workbench.methods.delay.units import readable_scale, reading_order
 
 SOLUTIONS = 3  # dense solutions that are each shortened
-SHORT = 3.5  # terms an equation: a longer solution is often a stand-in for a shorter one not yet found
-TURNS, LATER_ATTEMPTS = 3, 20  # of searching on while that is so
+TURNS, LATER_ATTEMPTS = 3, 20  # of searching on while no solution is short
 FINALISTS = 4  # of each size of model
 ROUGH_SLACKS = (
     0.3,

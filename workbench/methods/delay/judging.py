@@ -18,7 +18,7 @@ ASTRAY = 0.4  # of sd: a forecast this far from the signal has lost it
 ONLY_NOISE = 1.2  # times the noise's variance
 POOR_FIT = 0.3  # of sd, over a window
 SHORT_FORECAST = 2.0  # of T: any smooth curve continues this far
-TERMS_A_STATE = 4.5  # longer equations are an approximation in a flexible form, however well they fit
+SHORT = 3.5  # terms an equation: a longer solution often stands in for a shorter one, however well it fits
 
 
 def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judgement:
@@ -49,7 +49,7 @@ def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judg
         equations, fit.starts[followed]
     )
     miss, noise = np.sqrt(error(fit)), np.sqrt(signal.floor)
-    exact, short = miss**2 <= ONLY_NOISE * noise**2, equations.size <= TERMS_A_STATE * len(equations.names)
+    exact, short = miss**2 <= ONLY_NOISE * noise**2, equations.size <= SHORT * len(equations.names)
     notes = [
         free.note,
         f"Over windows of {length * scales.step:.3g} time units it misses the signal by {100 * miss:.2g}% of "
@@ -64,7 +64,7 @@ def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judg
         notes.append(f"A typical forecast then follows it for {least}{ahead * scales.time:.3g} time units.")
     if not short:
         notes.append(
-            f"No short form was found: with {equations.size} terms, read these as a fit and not as a law."
+            f"No short form was found: with {equations.size} terms, these may be a fit and not the law."
         )
     useless = free.faults >= UNLIKE or miss > max(POOR_FIT, 1.5 * noise) or ahead < min(SHORT_FORECAST, room)
     verdict = (

@@ -1,7 +1,6 @@
 """The model that the delay autoencoder returns."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +17,7 @@ from workbench.methods.delay.encoding import by_fitting, by_network
 from workbench.methods.delay.judging import judge
 from workbench.methods.delay.sensor import sensed
 from workbench.methods.delay.signal import Signal
+from workbench.progress import Progress
 
 EXACT_SPAN, ROUGH_SPAN = 12.0, 6.0  # of T: equations that leave only noise can lean on a longer past
 
@@ -29,8 +29,7 @@ class DelayModel(Model):
     `evidence` is a `DelayEvidence`.
     """
 
-    @cached_property
-    def judgement(self) -> Judgement:
+    def _judge(self, progress: Progress) -> Judgement:
         """The verdict, from fitted windows, forecasts and a long free run."""
         return self.score(self.data)
 

@@ -27,6 +27,7 @@ def few_values(monkeypatch):
     monkeypatch.setattr("workbench.panels.bifurcation.VALUES", 5)
 
 
+@pytest.mark.slow
 def test_the_attractor_panel_follows_a_method():
     source = wb.ThresholdPanel(wb.simulate(samples=3_000), method=wb.STLSQ(0.1))
     panel = AttractorPanel(source)
@@ -73,6 +74,7 @@ def test_a_bad_span_is_explained(few_values):
     assert panel.result.values.tolist() == [1, 1.5, 2, 2.5, 3]
 
 
+@pytest.mark.slow
 def test_compare_puts_a_method_on_the_screen_without_fitting_the_rest_again(bench):
     panel = bench.tabs.select("Compare")
     comparison = panel.result
@@ -89,6 +91,7 @@ def test_compare_shows_why_a_method_failed():
     assert "Too few samples" in panel.equations.value
 
 
+@pytest.mark.slow
 def test_a_cell_of_the_map_opens_its_trial_and_the_map_stays(bench):
     panel = bench.tabs.select("Where it breaks")
     panel.values[0].value = "0.01, 0.3"
@@ -111,6 +114,7 @@ def test_the_map_refuses_what_it_cannot_draw():
     assert list(panel.result.settings) == ["noise", "threshold"]
 
 
+@pytest.mark.slow
 def test_measured_data_have_no_parameter_and_no_true_terms():
     bench = wb.Workbench(Scene(SCENE.data().without_truth, method=wb.STLSQ()))
     bench.wait()

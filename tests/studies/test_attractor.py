@@ -33,6 +33,7 @@ def test_another_attractor_is_told_apart(lorenz, rho, known):
     assert comparison.summary.startswith("Not the same attractor")
 
 
+@pytest.mark.slow
 def test_a_cycle_of_the_right_size_is_not_chaos():
     data = wb.simulate("rossler", samples=20_000)
     checks = compare_attractors(model_of(data, "rossler", c=5.3), data).checks()
@@ -74,6 +75,7 @@ def test_a_driven_model_runs_on_the_recorded_inputs():
     assert comparison.section_labels()[0].startswith("x(t − ")
 
 
+@pytest.mark.slow
 def test_a_second_order_model_is_compared_in_what_was_measured():
     data = wb.simulate("van_der_pol", noise=0.01).select("x")
     comparison = compare_attractors(wb.discover(data), data)
@@ -86,6 +88,7 @@ def test_arguments_in_the_wrong_order(lorenz):
         compare_attractors(lorenz, model_of(lorenz, "lorenz"))
 
 
+@pytest.mark.slow
 def test_a_long_record_is_cut_to_a_long_run():
     data = wb.simulate("lorenz", samples=300_000, noise=0.01)
     comparison = compare_attractors(model_of(data, "lorenz"))

@@ -174,5 +174,5 @@ def _entry(title: str, data: Dataset, library: Library | None, method: Method, p
         model, seconds = timed()
     if compiled or seconds < QUICK:
         model, seconds = timed()
-    model.judgement  # noqa: B018  (worked out here, so that showing the entry costs nothing)
+    model.assess(progress)  # here, so that showing the entry costs nothing
     return Entry(title, method, model, seconds, against_truth(model, data))

@@ -63,7 +63,7 @@ JOURNAL_CLUB = Lesson(
             _CLUB,
             "The same run and threshold, but each state now has its own derivative.",
             "Exactly the {found.terms} true terms come back. The verdict is “{found.model.verdict}” all the "
-            "same: Euler steps are so crude that no exact solution follows them. They fly higher.",
+            "same: Euler steps are so crude that they overshoot the exact solution, on the right.",
             "Under Measurement, set Derivatives to Not recorded. Half of the lag comes back.",
         ),
         Step(
@@ -102,7 +102,7 @@ THRESHOLD = Lesson(
             Scene(_MEASURED, CUBIC, STLSQ(0.05)),
             "A threshold of {method.threshold} lies in the gap between the false coefficients and the true.",
             "Exactly the {found.terms} true terms remain, with an error of {found.error}. On the threshold "
-            "path below, this is the last step before the error rises.",
+            "path below, the gap is the long flat step.",
             "Set Derivatives to Weak form and tick “Choose it for me”: it finds the gap unaided.",
         ),
     ),
@@ -190,7 +190,7 @@ LIBRARY = Lesson(
             "The same samples, with sines and cosines added to the library.",
             "The imitation gives way to the {found.terms} true terms, with an error of {found.error}. "
             "A method can only choose among what it is offered.",
-            "Under Parameters, start from 0.1, 0. A small swing cannot tell an angle from its sine.",
+            "Under Parameters, set Start to “0.1, 0”. A small swing cannot tell an angle from its sine.",
         ),
     ),
 )
@@ -238,12 +238,12 @@ NO_SETTINGS = Lesson(
             "threshold.",
             "It finds exactly the {found.terms} true terms, with an error of {found.error}. The verdict, "
             "which never sees the truth, is “{found.model.verdict}”.",
-            "Below, every method has a turn on these samples.",
+            "Scroll down to Compare, where every method has a turn on these samples.",
             study="compare",
         ),
         Step(
             "A wrong model",
-            Scene(Simulation("van_der_pol", noise=0.01), Library(degree=2), Automatic()),
+            Scene(Simulation("van_der_pol", start=(2.0, 0.0), noise=0.01), Library(degree=2), STLSQ()),
             "Van der Pol needs a cubic term, and this library stops at squares.",
             "Any method returns some equations. The verdict runs them against the data, and calls these "
             "“{found.model.verdict}”. With measured data, that is the only warning you get.",

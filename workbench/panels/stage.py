@@ -184,5 +184,5 @@ def _judge(model: Model, progress: Progress) -> Model:
     for _ in range(SETTLE_POLLS):
         time.sleep(SETTLE / SETTLE_POLLS)
         progress(Update("Testing the model", 0.0))
-    model.judgement  # noqa: B018  (cached, for `_show_verdict`)
+    model.assess(progress)
     return model

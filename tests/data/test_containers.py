@@ -45,6 +45,11 @@ def workbook(**sheets):
     return written(book.save)
 
 
+def test_a_number_in_a_sheet_is_never_in_doubt():
+    values = [100, 100.125, 101.375, 250] * 3
+    assert_array_equal(wb.load(workbook(data=[["t", "x"], *zip(T, values, strict=True)])).x[:, 0], values)
+
+
 def mat73(file):
     """As MATLAB lays it out: a user block, reversed axes, and cells as references."""
     with h5py.File(file, "w", userblock_size=512) as out:

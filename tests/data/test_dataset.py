@@ -77,3 +77,9 @@ def test_replace_crops_and_splits():
 def test_bad_arrays_are_named(arguments, message):
     with pytest.raises(wb.InputError, match=message):
         wb.Dataset(**arguments)
+
+
+def test_replace_does_not_cut_a_longer_array_short():
+    data = wb.Dataset([0, 1, 2], [3, 1, 2])
+    with pytest.raises(wb.InputError, match="x must have the record's 3 rows; got 5"):
+        data.replace(x=np.ones((5, 1)))

@@ -291,6 +291,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, message, optio
         pytest.param("\n".join([",".join(["1.5"] * 3000)] * 200), "3,000 columns", id="too wide"),
         (rows("[{}, {}, {}]", ""), "numbers among other marks"),
         (rows("{0},{1},{k},{2}", "t1,a,t2,b"), "different clocks"),
+        (f"t,x,y\n{BODY}t,y,x\n{BODY}", "Row 14 begins another table"),
     ],
 )
 def test_refusals(text, message):

@@ -1,13 +1,15 @@
 """The audit of time: rows put in order, parted into runs, and given one time each."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from workbench.arrays import Floats, Ints
+from workbench.data.clues import FEWEST_ROWS_A_RUN, MOSTLY
 from workbench.data.options import SECONDS_IN, Choices
-from workbench.data.roles import FEWEST_ROWS_A_RUN, MOSTLY, Roles
+from workbench.data.roles import Roles
 from workbench.data.table import Column, Table, at_rows, counted
 from workbench.errors import InputError
 
@@ -37,6 +39,8 @@ def arrange(table: Table, roles: Roles, choices: Choices, values: Floats, notes:
     """Give each row of `values` its time and run, and add to `notes` what that took."""
     run = _run_numbers(table, roles.run)
     t = roles.time.values if roles.time else np.arange(len(values), dtype=float)
+    if roles.time and not roles.counts:
+        t = _readings(roles.time, values, table.rows, stepped=choices.step is not None)
     line = Timeline(t, values, run, table.rows)
     if (lost := ~np.isfinite(t) | (run < 0)).any():
         notes.append(f"Left out {at_rows(table.rows[lost])}, with no time{' or no run' * bool(roles.run)}.")
@@ -74,6 +78,20 @@ def arrange(table: Table, roles: Roles, choices: Choices, values: Floats, notes:
         if step or not roles.counts:
             t = (t - t[np.searchsorted(line.run, line.run)]) * (step or 1.0)
     return Timeline(t, line.values, line.run, line.rows)
+
+
+def _readings(clock: Column, values: Floats, rows: Ints, *, stepped: bool) -> Floats:
+    """The clock at each row. With a step given it only orders them, so a row with no time keeps its place."""
+    timed = np.isfinite(clock.values)
+    if stepped:
+        return clock.values[np.maximum.accumulate(np.where(timed, np.arange(len(timed)), timed.argmax()))]
+    measured = ~np.isnan(values).all(axis=1)
+    if 2 * (measured & ~timed).sum() > measured.sum():
+        raise InputError(
+            f"{clock.key} gives no time in {at_rows(rows[measured & ~timed])}, which is most of them. "
+            'Name another column with time="NAME", or give the time between rows with step=NUMBER.'
+        )
+    return clock.values
 
 
 def _run_numbers(table: Table, column: Column | None) -> Ints:
@@ -187,7 +205,8 @@ def _in_unit(line: Timeline, time: Column, unit: str | None, notes: list[str]) -
         )
     if t.min() > max(FAR_ORIGIN, 10 * np.ptp(t)):
         notes.append(f"Time is counted from {time.key} = {t.min():.15g}, in that column's unit.")
-        return t - t.min()
+        # The digits that so large a float cannot hold would be jitter.
+        return np.round(t - t.min(), -math.ceil(math.log10(2 * np.spacing(t.max()))))
     return t
 
 

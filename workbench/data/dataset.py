@@ -1,6 +1,6 @@
 """The immutable record that flows through everything."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -151,6 +151,11 @@ class Dataset:
         } | changes
         for name in ("t", "x", "u", "dx"):
             if settings[name] is not None:
+                if len(settings[name]) != len(self):
+                    raise InputError(
+                        f"{name} must have the record's {len(self):,} rows; got {len(settings[name]):,}. "
+                        "Crop with runs=, or make a new Dataset."
+                    )
                 settings[name] = [settings[name][run] for run in runs]
         return Dataset(**settings)
 
@@ -200,7 +205,7 @@ def _clock(values: Any, run: int | None) -> Floats:
 
 
 def _stack(name: str, runs: Sequence[Any], lengths: list[int]) -> Floats:
-    if len(runs) != len(lengths):
+    if not isinstance(runs, Sized) or len(runs) != len(lengths):
         raise InputError(f"t holds {len(lengths)} runs, so {name} must be a list of {len(lengths)} arrays.")
     tables = []
     for run, (values, length) in enumerate(zip(runs, lengths, strict=True)):
@@ -229,7 +234,8 @@ def _numbered(stem: str, count: int) -> list[str]:
 
 
 def _labels(argument: str, given: Sequence[str] | None, default: Sequence[str]) -> tuple[str, ...]:
-    labels = tuple(map(str, default if given is None else [given] if isinstance(given, str) else given))
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    labels = tuple(map(str, default if given is None else given if several else [given]))
     if len(labels) != len(default):
         raise InputError(f"{argument} must name each of the {len(default)} columns; got {len(labels)} names.")
     return labels

@@ -1,7 +1,7 @@
 """What a user can say about a file: how to read it, and what its columns mean."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -71,9 +71,8 @@ class Choices:
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name))
         check_choice("time_unit", self.time_unit, (None, *SECONDS_IN))
-        vars(self).update(
-            missing=tuple(self.missing) if isinstance(self.missing, list | tuple) else (self.missing,)
-        )
+        check_choice("repair", self.repair, (True, False))
+        vars(self).update(missing=_several(self.missing))
         for code in self.missing:
             check_number("missing", code)
 
@@ -100,8 +99,12 @@ def split_options(options: dict[str, Any]) -> tuple[Format, Choices]:
     return Format(**given(Format)), Choices(**given(Choices))
 
 
+def _several(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
 def _names(option: str, given: Any) -> tuple[str, ...]:
-    names = (given,) if isinstance(given, str) or not hasattr(given, "__iter__") else tuple(given)
+    names = _several(given)
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"{option} takes names as text, such as 'angle' or 'column 2'; got {given!r}.")
     return names

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.arrays import Floats
+from workbench.data.clues import is_time_label
 from workbench.data.names import split_unit
 from workbench.data.readers.timestamps import from_datetimes
-from workbench.data.roles import is_time_label
 from workbench.data.table import Column, Table, listed
 
 _PARTS = {

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import zipfile
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,10 @@ def _read_source(source: Any, options: Format) -> Table:
         from workbench.data.readers.frames import read_dataset
 
         return read_dataset(source)
+    if isinstance(source, dict) and not options.variable and _has_text_columns(source):
+        import pandas as pd
+
+        return _read_source(pd.DataFrame(source), options)
     if isinstance(source, np.ndarray | dict | list):
         return read_variables(source, options)
     content = read_bytes(source)
@@ -55,6 +60,17 @@ def _read_source(source: Any, options: Format) -> Table:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
         raise InputError(f"It is damaged or cut short ({error}). Save or copy it again.") from error
+
+
+def _has_text_columns(found: dict[Any, Any]) -> bool:
+    """Whether these are the columns of one table, with dates or words among them."""
+    firsts = [c[0] for c in found.values() if isinstance(c, list | np.ndarray) and np.iterable(c) and len(c)]
+    return (
+        len(firsts) == len(found)
+        and len({len(column) for column in found.values()}) == 1
+        and not any(isinstance(first, list | dict | np.ndarray) for first in firsts)
+        and any(isinstance(first, str | date) for first in firsts)
+    )
 
 
 def read_bytes(source: Any, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -158,4 +174,4 @@ def _read_json(content: bytes, options: Format) -> Table:
         import pandas as pd
 
         return _read_source(pd.DataFrame(found), options)
-    return read_variables(found, options)
+    return _read_source(found, options)

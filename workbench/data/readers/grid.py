@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from workbench.arrays import Bools, Ints
 from workbench.data.dataset import MAX_VARIABLES
+from workbench.data.names import split_unit
 from workbench.data.options import Format
 from workbench.data.readers.cells import VALUES, column_kind, kind_of, read_columns
 from workbench.data.readers.header import TOP_ROWS, Row, body_start, filled, find_header
@@ -21,7 +22,7 @@ from workbench.errors import InputError
 
 SIDEWAYS_SAMPLES, SIDEWAYS_RATIO = 20, 4  # no record has so many times more variables than samples
 MOST_EXTRA_CELLS = 50  # of remarks past the end of a row; each costs a whole column
-FOOTER_ROWS = 10
+FOOTER_ROWS = 10  # totals and remarks under a table take no more
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|avg|median|min|max|std|sd|count)\b.*", re.I)
 _WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
 
@@ -77,7 +78,11 @@ def tabulate(above: list[Row], body: Grid, options: Format, *, aligned: bool = T
     Unless `aligned`, an empty cell leaves no trace, so that a short row cannot be placed.
     """
     check_shape(len(body.numbers), int(body.lengths.max()))
-    body, notes = _without_words(body)
+    words = _rows_of_words(body)
+    left_out, body, notes = body.where(words), body.where(~words), []
+    if words.any():
+        example = quoted(" ".join(left_out.row(0).cells).strip())
+        notes.append(f"Left out {at_rows(left_out.numbers)}, with text in place of data: {example}.")
     width = int(np.bincount(body.lengths).argmax())
     if len(body.lengths) > 2 and body.lengths[-1] < body.lengths[:-1].min() - (body.row(-2).cells[-1] == ""):
         notes.append(f"Left out row {body.numbers[-1]}, the last, which is cut short.")
@@ -87,6 +92,8 @@ def tabulate(above: list[Row], body: Grid, options: Format, *, aligned: bool = T
     columns = [body.column(k) for k in range(body.lengths.max())]
     used = [k for k, cells in enumerate(columns) if pc.max(pc.binary_length(cells)).as_py()]
     header, unused = find_header(above, sum(k < width for k in used), options.header)
+    if header:
+        _check_same_header(header, left_out.where(left_out.numbers < body.numbers[-1]))
     if header and not aligned:
         width = max(width, len(header.cells)) if len(header.cells) == len(columns) else width
     _check_widths(body, columns, max(width, len(header.cells) if header else 0), width, aligned)
@@ -115,8 +122,8 @@ def tabulate_whole(grid: Grid, options: Format) -> Table:
     return replace(table, notes=(*notes, *table.notes))
 
 
-def _without_words(body: Grid) -> tuple[Grid, list[str]]:
-    """Leave out rules, repeated headers and totals. A row whose readings all failed stays."""
+def _rows_of_words(body: Grid) -> Bools:
+    """Rules, repeated headers and totals. A row whose readings all failed is not one."""
     top = [body.row(index).cells for index in range(min(len(body.numbers), 20))]
     lead = mode(next((k for k, cell in enumerate(row) if kind_of(cell) in VALUES), 0) for row in top)
     doubtful = _may_be_words(body.column(lead))
@@ -127,19 +134,34 @@ def _without_words(body: Grid) -> tuple[Grid, list[str]]:
         kinds = [kind_of(cell) for cell in cells]
         at_end, last = at_end and index == last - 1, index
         first = next(cell for cell in cells if cell) if any(cells) else ""
-        summary = _SUMMARY.fullmatch(first) and not any(first in row for row in top[:3])
+        summary = (
+            _SUMMARY.fullmatch(first)
+            and not any(  # "max effort" may label the rows of a phase
+                first in row for row in (*top[:3], body.row(index - 1).cells)
+            )
+        )
         footer = at_end and kinds[lead : lead + 1] in (["text"], [])
         wordy = "text" in kinds[lead:] or re.fullmatch(r"[-=_*]{3,}", first)
         dropped[index] = bool(
             summary or footer or (wordy and len(top[0]) > 1 and not set(kinds) & set(VALUES))
         )
         at_end = at_end and dropped[index]
-    if not dropped.any() or dropped.all():
-        return body, []
-    example = quoted(" ".join(body.row(int(dropped.argmax())).cells).strip())
-    return body.where(~dropped), [
-        f"Left out {at_rows(body.numbers[dropped])}, with text in place of data: {example}."
-    ]
+    return dropped & ~dropped.all()
+
+
+def _check_same_header(header: Row, later: Grid) -> None:
+    """Under a second header with other names, the columns no longer hold what the first says."""
+
+    def titles(row: Row) -> list[str]:
+        return [split_unit(cell)[0].casefold() for cell in row.cells if cell]
+
+    names = titles(header)
+    for row in map(later.row, range(len(later.numbers))):
+        if len(others := titles(row)) == len(names) and others != names and set(others) & set(names):
+            raise InputError(
+                f"Row {row.number} begins another table: {quoted(' | '.join(row.cells))}. "
+                "Save each table in a file of its own, or give them the same columns."
+            )
 
 
 def _may_be_words(cells: Any) -> Bools:

@@ -5,9 +5,9 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
+from workbench.data.clues import is_time_label
 from workbench.data.names import split_unit
 from workbench.data.readers.cells import VALUES, kind_of
-from workbench.data.roles import is_time_label
 from workbench.data.table import with_unit
 from workbench.errors import InputError
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.data.clues import is_run_label, is_time_label
 from workbench.data.dataset import MAX_VARIABLES
-from workbench.data.roles import SPARSE, is_run_label, is_time_label
+from workbench.data.roles import SPARSE
 from workbench.data.table import Column, Table, listed
 
 _VARIABLE = re.compile(
@@ -37,6 +38,11 @@ def widened(table: Table) -> Table:
         return table
     if SPARSE * len(firsts) * len(variables) > len(which):  # each variable has times of its own
         return table
+    if (
+        np.count_nonzero(np.diff(which[np.argsort(places, kind="stable")]))
+        < SPARSE * np.bincount(which).min()
+    ):
+        return table  # the names label one stretch of time after another
     wide = np.full((len(firsts), len(variables)), np.nan)
     wide[places, which] = values[0].values
 

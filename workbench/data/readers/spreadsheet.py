@@ -54,15 +54,15 @@ def _first_record(book: Any, names: list[str]) -> tuple[str, Grid]:
 
 def _grid(book: Any, name: str) -> Grid:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    rows = [
-        [repr(cell).removesuffix(".0") if type(cell) is float else _text(cell) for cell in row]
-        for row in sheet.to_python()
-    ]
+    rows = [list(map(_text, row)) for row in sheet.to_python()]
     numbers = np.arange(len(rows)) + (sheet.start or (0, 0))[0] + 1
     return Grid.of(pa.array(rows, pa.list_(pa.string())), numbers).without_blanks()
 
 
 def _text(cell: Any) -> str:
+    if type(cell) is float:
+        text = repr(cell).removesuffix(".0")
+        return f"{text}0" if text[-4:-3] == "." else text  # in 1.125 the point could part the thousands
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"

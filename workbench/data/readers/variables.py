@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from workbench.data.clues import called_time, is_time_label, one_way
 from workbench.data.dataset import MAX_SAMPLES
 from workbench.data.options import Format
-from workbench.data.roles import is_time_label
 from workbench.data.table import ChoiceNeeded, Column, Parts, Table, check_shape, listed
 from workbench.errors import InputError
 
@@ -41,7 +41,7 @@ def read_variables(variables: Any, options: Format) -> Table:
     """Lay side by side the chosen arrays, or all of them if they have one length. Lists are runs."""
     leaves = dict(_leaves("", variables))
     arrays = {name: runs for name, value in leaves.items() if (runs := _runs(value))}
-    clocks = [name for name, runs in arrays.items() if is_time_label(_field(name)) and runs[0].shape[1] == 1]
+    clocks = _clocks(arrays, stepped=_stated_step(leaves)[0] is not None)
     for name, runs in arrays.items():  # a short record of many variables is known by its clock
         turned = [run.T for run in runs]
         if {_lengths(arrays[clock]) for clock in clocks} & {_lengths(runs), _lengths(turned)} == {
@@ -87,6 +87,17 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
+def _clocks(arrays: dict[str, Runs], *, stepped: bool) -> list[str]:
+    """The arrays of times. T may be a temperature and us an input, so their values must agree."""
+    named = {
+        name: replace(_columns(_field(name), runs[:1], {})[0], key=_field(name))
+        for name, runs in arrays.items()
+        if is_time_label(_field(name)) and runs[0].shape[1] == 1
+    }
+    sure = [name for name, column in named.items() if called_time(column)]
+    return sure if sure or stepped else [name for name, column in named.items() if one_way(column)]
+
+
 def _field(name: str) -> str:
     return name.rpartition(".")[2]
 
@@ -97,7 +108,7 @@ def _lengths(runs: Runs) -> tuple[int, ...]:
 
 def _numeric(value: Any) -> np.ndarray | None:
     try:
-        array = np.asarray(value)
+        array = np.asarray(value.astype(float).filled(np.nan) if np.ma.is_masked(value) else value)
         if isinstance(value, list) and array.dtype.kind in "OU" and all(map(_is_scalar, array.flat)):
             import pandas as pd
 
@@ -206,7 +217,8 @@ def _with_shared_clock(arrays: dict[str, Runs], chosen: list[str], clocks: list[
 
 
 def _stated_step(leaves: dict[str, Any]) -> tuple[float | None, list[str]]:
-    for name, value in leaves.items():
+    for name in sorted(leaves, key=lambda name: _field(name).lower() == "ts"):  # Ts may be a temperature
+        value = leaves[name]
         is_step, is_rate = _STEP.fullmatch(_field(name)), _RATE.fullmatch(_field(name))
         number = _numeric(value) if is_step or is_rate else None
         if number is not None and number.ndim == 0 and number.dtype.kind in "iuf" and 0 < number < np.inf:

@@ -93,3 +93,20 @@ def test_the_command_imports_no_widgets_plots_or_networks(file):
     assert list(json.loads(done.stdout)) == ["equations", "verdict", "notes"]
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert not imported & {"torch", "sympy", "plotly", "ipywidgets"}
+
+
+def test_a_log_gets_a_line_of_progress_only_now_and_then(capsys, monkeypatch):
+    with terminal.terminal_progress() as progress:
+        progress(Update("Reading", 0.0))
+        monkeypatch.setattr(terminal, "LINE_INTERVAL", 0)
+        progress(Update("Training", 0.5))
+    assert capsys.readouterr() == ("", "Training: 50%\n")
+
+
+def test_the_model_is_saved_even_if_an_export_fails(file, monkeypatch):
+    def fail(*arguments):
+        raise wb.InputError("The disk is full.")
+
+    monkeypatch.setattr("workbench.storage.exports.export", fail)
+    assert main(["fit", file, "--threshold", "0.05", "--latex", "e.tex", "--save", "m.workbench"]) == 2
+    assert wb.reopen("m.workbench").names == ("p", "q")

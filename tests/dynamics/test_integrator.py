@@ -95,3 +95,17 @@ def test_a_switched_input_is_held_and_a_smooth_one_interpolated():
 def test_bad_arguments_are_named(x0, t, u, message):
     with pytest.raises(wb.InputError, match=message):
         parse({"x": "-x"}).simulate(x0, t, u)
+
+
+@pytest.mark.parametrize(
+    ("t", "options", "message"),
+    [
+        ([[0, 1], [0, 1]], {}, "one at a time"),
+        (range(10**10), {}, "20,000,000 samples"),
+        ([0, 1], {"bound": [1, 2]}, "bound must be"),
+        ([0, 1], {"max_steps": "many"}, "max_steps must be"),
+    ],
+)
+def test_a_mistaken_request_is_refused(t, options, message):
+    with pytest.raises(wb.InputError, match=message):
+        wb.Equations.parse({"x": "-x"}).simulate([1], t, **options)

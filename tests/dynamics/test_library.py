@@ -1,3 +1,4 @@
+import copy
 import math
 
 import pytest
@@ -51,3 +52,13 @@ def test_knowledge_applies_to_one_equation():
 def test_bad_libraries_are_explained(settings, message):
     with pytest.raises(wb.InputError, match=message):
         wb.Library(**settings).candidates(list("abcdefghij"))
+
+
+def test_settings_and_equations_cannot_be_changed_in_place():
+    library = wb.Library(2, require={"x": "y"}, fixed={"x": {"x": 1.0}}, unknowns={"K": 1.0})
+    equations = wb.SYSTEMS["lorenz"].equations()
+    held = library.require, library.fixed["x"], library.unknowns, wb.SYSTEMS["lorenz"].parameters
+    for mapping in (*held, equations.sides, equations.constants, wb.EntropicRegression().start):
+        with pytest.raises(TypeError, match="read-only"):
+            mapping["x"] = 0
+    assert {library} == {copy.deepcopy(library)} and repr(library.require) == "{'x': ('y',)}"

@@ -79,3 +79,18 @@ def test_equations_print_every_term_in_significant_figures():
     assert str(equations) == "S' = -8e-06*S*I\nI' = 1 - 0.15*I + 8e-06*S*I"
     assert r"\dot{S} &= -8{\times}10^{-6}\,S\,I" in equations.latex()
     assert equations.to_sympy()["S"] == -8e-6 * sympy.Symbol("S") * sympy.Symbol("I")
+
+
+@pytest.mark.parametrize(
+    ("sides", "rows"),
+    [
+        ({"x": "x_dot", "x_dot": "-x - x_dot"}, [r"\ddot{x} &= -x - \dot{x}"]),
+        ({"rod": "rod_dot", "rod_dot": "rod_dot**2"}, [r"\mathrm{rod}'' &= \left(\mathrm{rod}'\right)^{2}"]),
+        ({"x": "2*x_dot", "x_dot": "x"}, [r"\dot{x} &= 2\,\mathrm{x\_dot}", r"\mathrm{x\_dot}' &= x"]),
+        ({"x1": "x_1", "x_1": "0"}, [r"\mathrm{x1}' &= \mathrm{x\_1}", r"\mathrm{x\_1}' &= 0"]),
+        ({"t_": "t"}, [r"\mathrm{t\_}' &= t"]),
+        ({"Höhe": "θ2", "θ2": "1"}, [r"\mathrm{H\text{ö}he}' &= {\theta}_{2}", r"\dot{{\theta}}_{2} &= 1"]),
+    ],
+)
+def test_latex_says_what_the_equations_say(sides, rows):
+    assert [row.removesuffix(r" \\") for row in wb.Equations.parse(sides).latex().splitlines()[1:-1]] == rows

@@ -281,3 +281,15 @@ def test_bad_records_are_named(mode):
         wb.discover(data.replace(runs=[slice(12)]), method=method)
     with pytest.raises(wb.InputError, match=r"'x\*\*3', which the library does not offer to z'"):
         wb.discover(data, QUADRATIC, replace(method, start={"z": "x**3"}))
+
+
+def test_a_library_matrix_too_large_to_hold_gives_the_same_fit_in_less_memory(monkeypatch):
+    data, library = record(samples=60_000, derivatives=True), wb.Library(5)
+    held = wb.discover(data, library, ER(robust=True))
+    monkeypatch.setattr("workbench.methods.entropic.weighting.HELD_CELLS", 0)
+    tracemalloc.start()
+    streamed = wb.discover(data, library, ER(robust=True))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert streamed.equations.coefficients == pytest.approx(held.equations.coefficients)
+    assert peak < 8 * len(data) * len(held.equations.terms)

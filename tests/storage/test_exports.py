@@ -48,6 +48,7 @@ def odd():
             "sin": "sqrt(1 + tanh(np)**2) - exp(-sin)",
         },
         {"x": "0", "u": "x"},
+        {"float": "-float"},
         {"x": "(1 + x + y)**6/500 - x", "y": "-(x - y)**5 - y"},
     ],
 )
@@ -128,7 +129,22 @@ def test_mistakes(odd, tmp_path):
         ((odd, tmp_path, "latex"), "not an ordinary file"),
         ((odd.data, tmp_path / "d.tex"), "as CSV"),
         (("x", tmp_path / "e.tex"), "takes a model"),
+        ((tmp_path / "e.tex", odd), "takes a model"),
+        ((odd, None), "Give the path"),
     ]:
         with pytest.raises(wb.InputError, match=message):
             wb.export(*arguments)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_read_only_file_is_left_as_it_is(odd, tmp_path, monkeypatch):
+    (tmp_path / "raw.csv").write_text("measured")
+    monkeypatch.setattr("os.access", lambda *_: False)  # a mode would not stop an administrator
+    with pytest.raises(wb.InputError, match="read-only"):
+        wb.export(odd, tmp_path / "raw.csv")
+    assert (tmp_path / "raw.csv").read_text() == "measured"
+
+
+def test_the_report_is_titled_by_the_states_that_were_modelled(tmp_path):
+    model = wb.Model(wb.Equations.parse({"x": "-x"}), wb.Dataset(T, np.exp(-np.c_[T, 2 * T]), ["x (m)", "y"]))
+    assert "<h1>Equations for x (m)</h1>" in wb.export(model, tmp_path / "r.html").read_text("utf-8")

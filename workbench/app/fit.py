@@ -179,5 +179,8 @@ def _write(model: "Model", outputs: dict[str, Path]) -> None:
     from workbench.storage.exports import export
     from workbench.storage.saving import save
 
-    for name, path in outputs.items():
-        print(f"Wrote {save(model, path) if name == 'save' else export(model, path, name)}", file=sys.stderr)
+    if "save" in outputs:  # first, so that an export that fails does not lose a long fit
+        print(f"Wrote {save(model, outputs['save'])}", file=sys.stderr)
+    for kind, path in outputs.items():
+        if kind != "save":
+            print(f"Wrote {export(model, path, kind)}", file=sys.stderr)

@@ -13,8 +13,9 @@ from workbench.data.names import TIME, identifiers
 from workbench.dynamics.parsing import parse
 from workbench.dynamics.printing import LatexPrinter, Printer, to_sympy
 from workbench.dynamics.program import evaluate
-from workbench.dynamics.terms import Sum, Term, collect, number
+from workbench.dynamics.terms import Sum, Term, collect, number, symbol
 from workbench.errors import InputError, check_number
+from workbench.mappings import FrozenDict
 
 if TYPE_CHECKING:
     from workbench.dynamics.integrator import Run
@@ -41,19 +42,22 @@ class Equations:
             terms=tuple(self.terms),
             coefficients=frozen(self.coefficients).reshape(len(self.names), len(self.terms)),
             input_names=tuple(self.input_names),
-            constants={name: float(value) for name, value in self.constants.items()},
+            constants=FrozenDict({name: float(value) for name, value in self.constants.items()}),
         )
 
     @classmethod
     def from_sums(cls, sides: Mapping[str, Sum], input_names: Sequence[str] = ()) -> "Equations":
-        order: dict[object, int] = {name: place for place, name in enumerate([*sides, *input_names])}
+        """Terms and their factors go in a library's order, so that a truth prints like its fit."""
+        variables = [*sides, *input_names]
+        order: dict[object, int] = {name: place for place, name in enumerate(variables)}
         found = dict.fromkeys(
             Term(tuple(sorted(term.factors, key=lambda part: order.get(part[0], len(order)))))
             for side in sides.values()
             for term, _ in side.parts
         )
         terms = sorted(
-            found, key=lambda term: (not term.is_monomial, term.degree, [-term.power_of(n) for n in sides])
+            found,
+            key=lambda term: (not term.is_monomial, term.degree, [-term.power_of(n) for n in variables]),
         )
         rows = [dict(side.parts) for side in sides.values()]
         table = np.array([[row.get(term, 0.0) for term in terms] for row in rows])
@@ -71,7 +75,7 @@ class Equations:
         symbols = (*sides, *input_names, *parameters)
         if not sides:
             raise InputError("Give at least one equation, such as {'x': '-x'}.")
-        for given, safe in zip(symbols, identifiers(symbols), strict=True):
+        for given, safe in zip(symbols, identifiers(map(str, symbols)), strict=True):
             if given != safe:
                 raise InputError(f"{given!r} cannot be a name here, or is used twice: call it {safe!r}.")
         for name, value in parameters.items():
@@ -101,7 +105,9 @@ class Equations:
     def sides(self) -> dict[str, Sum]:
         """Each right-hand side, with constants still named."""
         rows = zip(self.names, self.coefficients, strict=True)
-        return {name: collect((self.terms[k], row[k]) for k in np.flatnonzero(row)) for name, row in rows}
+        return FrozenDict(
+            {name: collect((self.terms[k], row[k]) for k in np.flatnonzero(row)) for name, row in rows}
+        )
 
     @cached_property
     def expanded(self) -> "Equations":
@@ -148,9 +154,15 @@ class Equations:
         return {name: Printer(figures).sum(side) for name, side in self.expanded.sides.items()}
 
     def latex(self, figures: int | None = FIGURES) -> str:
-        """An `aligned` environment, for maths mode."""
-        printer = LatexPrinter(figures)
-        rows = [f"{printer.rate(name)} &= {printer.sum(side)}" for name, side in self.sides.items()]
+        """An `aligned` environment, for maths mode. A velocity's definition goes without saying."""
+        defined = {name for name, side in self.sides.items() if side == symbol(f"{name}_dot")}
+        false_rates = {f"{name}_dot" for name in self.names if name not in defined}
+        printer = LatexPrinter(figures, frozenset(false_rates | LatexPrinter().lookalikes(self.variables)))
+        rows = [
+            f"{printer.rate(name)} &= {printer.sum(side)}"
+            for name, side in self.sides.items()
+            if name not in defined or printer.rate(name) != printer.sum(side)
+        ]
         rows += [
             f"{printer.symbol(name)} &= {printer.number(value)}" for name, value in self.constants.items()
         ]

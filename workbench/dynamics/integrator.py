@@ -81,17 +81,20 @@ def integrate(
     """
     check_choice("scheme", scheme, SCHEMES)
     check_number("tolerance", tolerance, 1e-14, 0.1)
+    if max_steps is not None:
+        check_number("max_steps", max_steps, 0)
     times, start, inputs = _checked(equations, x0, t, u)
+    if np.shape(bound) not in ((), (1,), start.shape):
+        raise InputError(
+            f"bound must be one size, or one for each of the {len(start)} states; got {bound!r}."
+        )
     path = np.empty((len(times), len(start)))
     path[0] = start
     if len(times) == 1:
         return Run(times, path, equations.names)
 
-    field, pieces, limit = (
-        as_field(equations),
-        input_pieces(times, inputs),
-        np.full(len(start), bound, dtype=float),
-    )
+    field, pieces = as_field(equations), input_pieces(times, inputs)
+    limit = np.full(len(start), bound, dtype=float)
     budget = BASE_STEPS + STEPS_PER_SAMPLE * len(times) if max_steps is None else int(max_steps)
     if scheme == "euler":
         filled, status = stepping.euler(field, pieces, times, limit, path)
@@ -107,8 +110,10 @@ def integrate(
 def _checked(
     equations: Equations, x0: ArrayLike, t: ArrayLike, u: ArrayLike | None
 ) -> tuple[Floats, Floats, Floats]:
-    if np.size(t) > MAX_SAMPLES:
-        raise InputError(f"A simulation may have {MAX_SAMPLES:,} samples; t has {np.size(t):,}.")
+    if isinstance(t, list | tuple) and len(t) and np.ndim(t[0]):
+        raise InputError("t must be one array of times. Simulate several runs one at a time.")
+    if (samples := len(t) if isinstance(t, range) else np.size(t)) > MAX_SAMPLES:
+        raise InputError(f"A simulation may have {MAX_SAMPLES:,} samples; t has {samples:,}.")
     start = np.ravel(x0)
     if len(start) != len(equations.names) or start.dtype.kind not in "iuf" or not np.isfinite(start).all():
         raise InputError(f"x0 must hold one number for each of {', '.join(equations.names)}; got {x0!r}.")

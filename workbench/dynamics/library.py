@@ -12,6 +12,7 @@ from workbench.dynamics.equations import Equations
 from workbench.dynamics.parsing import parse, parse_term
 from workbench.dynamics.terms import Term, call, monomial, symbol
 from workbench.errors import InputError, check_choice, check_count, check_number
+from workbench.mappings import FrozenDict
 
 DEFAULT_DEGREE = 3
 MAX_DEGREE = 20
@@ -84,7 +85,8 @@ class Library:
         for name in ("degree", "max_power"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), 0, MAX_DEGREE)
-        for name in ("require", "forbid", "fixed", "unknowns"):
+        check_choice("trig", self.trig, (True, False))
+        for name in ("fixed", "unknowns"):
             if not isinstance(getattr(self, name), Mapping):
                 raise InputError(f"{name} must be a dict keyed by name; got {getattr(self, name)!r}.")
         for name, known in self.fixed.items():
@@ -97,10 +99,10 @@ class Library:
         vars(self).update(
             extra=_texts(self.extra),
             without=_texts(self.without),
-            require={name: _texts(texts) for name, texts in self.require.items()},
-            forbid={name: _texts(texts) for name, texts in self.forbid.items()},
-            fixed={name: dict(known) for name, known in self.fixed.items()},
-            unknowns=dict(self.unknowns),
+            require=terms_by_equation("require", self.require),
+            forbid=terms_by_equation("forbid", self.forbid),
+            fixed=FrozenDict({name: FrozenDict(known) for name, known in self.fixed.items()}),
+            unknowns=FrozenDict(self.unknowns),
         )
 
     def candidates(self, names: Sequence[str], input_names: Sequence[str] = ()) -> Candidates:
@@ -159,6 +161,13 @@ class Library:
         cap = degree if self.max_power is None else self.max_power
         rows = (row for total in range(degree + 1) for row in _exponents(len(variables), total, cap))
         return [monomial(variables, row) for row in islice(rows, MAX_TERMS + len(self.without) + 1)]
+
+
+def terms_by_equation(option: str, given: Mapping[str, Sequence[str]]) -> Mapping[str, tuple[str, ...]]:
+    """A setting such as `{"z": ["x*z"]}`, checked and read-only."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"{option} must list terms by equation, such as {{'z': ['x*z']}}; got {given!r}.")
+    return FrozenDict({name: _texts(texts) for name, texts in given.items()})
 
 
 def _exponents(count: int, total: int, cap: int) -> Iterator[tuple[int, ...]]:

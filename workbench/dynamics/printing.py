@@ -1,15 +1,21 @@
 """Terms and sums as plain text, as LaTeX and as SymPy expressions."""
 
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from workbench.data.names import TIME
 from workbench.dynamics.terms import GROUP, ONE, POWER, Call, Factor, Sum, Term
 
 _GREEK = frozenset(
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "  # noqa: SIM905
     "phi chi psi omega Gamma Delta Theta Lambda Sigma Phi Psi Omega".split()
 )
+_PRIME = "'"
+_GREEK_LETTERS = "α-ξπρσ-ωΓΔΘΛΞΠΣΦΨΩ"  # those that LaTeX has a command for
 
 
 @dataclass(frozen=True)
@@ -74,38 +80,47 @@ class Printer:
         return base if power == 1 else self.raised(base, self.number(power))
 
 
+@dataclass(frozen=True)
 class LatexPrinter(Printer):
-    """LaTeX for maths mode. Names are identifiers, so an underscore is all that needs escaping."""
+    """LaTeX for maths mode. `verbatim` names are spelled as they are, with no dot, index or Greek letter."""
 
+    verbatim: frozenset[str] = frozenset()
     times = r"\,"
 
     def number(self, value: float) -> str:
         digits, _, exponent = super().number(value).partition("e")
         return rf"{digits}{{\times}}10^{{{int(exponent)}}}" if exponent else digits
 
-    def symbol(self, name: str) -> str:
+    def symbol(self, name: str, order: int = 0) -> str:
+        """A variable, or its derivative of this order: dots above a letter, primes after a word."""
+        if name in self.verbatim:
+            return _upright(name) + "'" * order
         if name.endswith("_dot"):
-            return rf"\dot{{{self.symbol(name.removesuffix('_dot'))}}}"
+            return self.symbol(name.removesuffix("_dot"), order + 1)
         stem = name.rstrip("0123456789")
-        index, stem = name[len(stem) :], stem.rstrip("_")
-        if stem in _GREEK:
-            stem = "\\" + stem
-        elif len(stem) != 1:
-            stem = r"\mathrm{" + stem.replace("_", r"\_") + "}"
-        return f"{stem}_{{{index}}}" if index else stem
+        digits, stem = name[len(stem) :], stem.rstrip("_")
+        index = f"_{{{digits}}}" if digits else ""
+        if len(stem) > 1 and stem not in _GREEK:
+            return _upright(stem) + index + "'" * order
+        letter = "\\" + stem if stem in _GREEK else _spelled(stem)
+        if order in (1, 2):
+            return rf"\{'d' * order}ot{{{letter}}}{index}"
+        return letter + index + "'" * order
 
     def rate(self, name: str) -> str:
-        """The time derivative of a variable."""
-        if name.endswith("_dot"):
-            return rf"\ddot{{{self.symbol(name.removesuffix('_dot'))}}}"
-        letter = self.symbol(name)
-        return rf"{letter}'" if letter.startswith(r"\mathrm") else rf"\dot{{{letter}}}"
+        return self.symbol(name, 1)
+
+    def lookalikes(self, names: Iterable[str]) -> set[str]:
+        """Those that would be typeset like another, as x_1 and x1 would, or a state t_ and time."""
+        typeset = {name: self.symbol(name) for name in names}
+        copies = Counter(typeset.values())
+        return {name for name, text in typeset.items() if copies[text] > 1} - {TIME}
 
     def brackets(self, text: str) -> str:
         return rf"\left({text}\right)"
 
     def raised(self, base: str, exponent: str, *, compound: bool = False) -> str:
-        return f"{base}^{{{exponent}}}"
+        return f"{self.brackets(base) if base.endswith(_PRIME) else base}^{{{exponent}}}"
 
     def function(self, name: str, argument: str) -> str:
         if name == "abs":
@@ -118,6 +133,21 @@ class LatexPrinter(Printer):
 
 
 TEXT = Printer()
+
+
+def _upright(word: str) -> str:
+    return rf"\mathrm{{{_spelled(word)}}}"
+
+
+def _spelled(name: str) -> str:
+    """An identifier for pdfLaTeX, which takes Greek only as commands, and accents only as text."""
+
+    def command(letter: re.Match[str]) -> str:
+        word = unicodedata.name(letter[0]).rpartition(" ")[2].replace("LAMDA", "LAMBDA")
+        return "{\\" + (word.title() if letter[0].isupper() else word.lower()) + "}"
+
+    name = re.sub(f"[{_GREEK_LETTERS}]", command, name.replace("_", r"\_"))
+    return re.sub(r"[^\x00-\x7f]+", r"\\text{\g<0>}", name)
 
 
 def to_sympy(formula: Sum) -> Any:

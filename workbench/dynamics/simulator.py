@@ -70,7 +70,7 @@ def simulate(
     check_number("outlier_size", outlier_size, 0)
     check_count("seed", seed)
     x0 = chosen.start if start is None else start
-    if np.shape(x0) != (len(equations.names),):
+    if np.array(x0, dtype=object).shape != (len(equations.names),):
         raise InputError(
             f"start must hold one number for each of {', '.join(equations.names)}; got {start!r}."
         )
@@ -87,14 +87,18 @@ def simulate(
         )
 
     t, clean = run.t[skipped:], run.x[skipped:]
-    rng = np.random.default_rng(seed)
-    errors = noise * rng.standard_normal(clean.shape)
-    if outliers:
-        errors += (rng.random((samples, 1)) < outliers) * outlier_size * rng.standard_normal(clean.shape)
     return Dataset(
         t,
-        clean + errors * clean.std(axis=0),
+        _measured(clean, noise, outliers, outlier_size, seed) if noise or outliers else clean,
         equations.names,
         dx=equations.rates(t, clean) if derivatives else None,
         truth=Truth(equations, frozen(t), frozen(clean)),
     )
+
+
+def _measured(clean: Floats, noise: float, outliers: float, outlier_size: float, seed: int) -> Floats:
+    rng = np.random.default_rng(seed)
+    errors = noise * rng.standard_normal(clean.shape)
+    if outliers:
+        errors += (rng.random((len(clean), 1)) < outliers) * outlier_size * rng.standard_normal(clean.shape)
+    return clean + errors * clean.std(axis=0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from workbench.dynamics.equations import Equations
 from workbench.errors import InputError, check_choice
+from workbench.mappings import FrozenDict
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,11 @@ class System:
     start: tuple[float, ...]
     dt: float
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            {name: FrozenDict(getattr(self, name)) for name in ("sides", "parameters", "ranges")}
+        )
 
     def equations(self, parameters: Mapping[str, float] | None = None) -> Equations:
         """The equations, with any parameters changed from their defaults."""
@@ -107,16 +113,18 @@ SYSTEMS: Mapping[str, System] = {
         ranges={"g": (1.0, 20.0), "damping": (0.0, 2.0)},
     ),
 }
-TYPED_DT = 0.01
+TYPED_DT = 0.01  # suits equations whose coefficients are near 1
 
 
 def as_system(
     system: str | Mapping[str, str] | System, parameters: Mapping[str, float] | None = None
 ) -> System:
     """A built-in system by name, or one typed as `{"x": "-a*x"}` with its parameters."""
+    if parameters is not None and not isinstance(parameters, Mapping):
+        raise InputError(f"parameters must be a dict, such as {{'a': 0.2}}; got {parameters!r}.")
     if isinstance(system, System):
         return system
     if isinstance(system, Mapping):
-        return System("Your system", dict(system), dict(parameters or {}), (1.0,) * len(system), TYPED_DT)
+        return System("Your system", system, parameters or {}, (1.0,) * len(system), TYPED_DT)
     check_choice("system", system, SYSTEMS)
     return SYSTEMS[system]

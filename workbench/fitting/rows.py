@@ -19,7 +19,8 @@ DERIVATIVES = ("given", "finite", "smoothed", "weak")
 # The share of a derivative that each scheme gets wrong on clean data. That error is smooth, so terms can
 # fit it: a residual below this is no evidence.
 ACCURACY = {"given": 1e-8, "finite": 1e-2, "smoothed": 1e-2, "weak": 1e-4}
-WINDOWS_PER_HALF_WIDTH = 4
+WINDOWS_PER_HALF_WIDTH = 4  # closer windows would only repeat each other
+FEWEST_BLOCK_ROWS = 64  # with wide windows, smaller blocks would spend their time in Python
 CLEARLY_BETTER = 0.1  # fall in the mean log residual for which spikes count as real faults
 
 
@@ -46,17 +47,13 @@ class Rows:
         return ACCURACY[self.derivative]
 
     @cached_property
-    def theta(self) -> Floats:
-        """The library matrix, (rows, terms)."""
-        return np.concatenate([theta for theta, _ in self._blocks()])
-
-    @cached_property
     def regression(self) -> Regression:
-        return factor_blocks(self._blocks())
+        return factor_blocks(self.blocks())
 
-    def _blocks(self) -> Iterator[tuple[Floats, Floats]]:
+    def blocks(self) -> Iterator[tuple[Floats, Floats]]:
+        """The library matrix and the targets, some rows at a time, so that the whole need never exist."""
         nodes_per_row = max(1, len(self.t) // len(self.targets))
-        for rows in blocks(len(self.targets), max(64, BLOCK_ROWS // nodes_per_row)):
+        for rows in blocks(len(self.targets), max(FEWEST_BLOCK_ROWS, BLOCK_ROWS // nodes_per_row)):
             if self.average is None:
                 theta = self._values(rows)
             else:

@@ -49,6 +49,10 @@ def discover(
     method = Automatic() if method is None else method
     if isinstance(method, type) or not hasattr(method, "fit"):
         raise InputError(f"method must be a method's settings, such as wb.STLSQ(); got {method!r}.")
+    if previous is not None and not isinstance(previous, Model):
+        raise InputError(f"previous must be an earlier model; got {type(previous).__name__}.")
+    if not callable(progress):
+        raise InputError(f"progress must be a function that takes an Update; got {progress!r}.")
     record = data.without_truth
     if previous is not None and (previous.data is not record or type(previous.method) is not type(method)):
         previous = None

@@ -12,10 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.arrays import Floats
+from workbench.errors import check_choice
 from workbench.fitting.path import PathMethod, Problem
 
 PENALTIES = np.geomspace(1e-8, 1, 49)
 LIGHTEST = 1e-30  # keeps the penalty of a term with no least-squares weight finite
+PROHIBITIVE = 2.0  # on unit columns any penalty over 1 excludes a term, and a huge one upsets the solver
 NNLS_STEPS_PER_TERM = 100  # far above what the active-set method needs, yet finite
 
 
@@ -37,7 +39,7 @@ class Shrinking(Problem):
                 weights = np.abs(self.regression.solve(equation, allowed)[allowed]) * scale / length
             emptying = np.abs(weights * (theta.T @ y)).max() * (1 + 1e-9)
             penalties = penalty * emptying / np.maximum(weights, LIGHTEST) * ~required[allowed]
-            xi[allowed] = _lasso(theta, y, penalties.clip(max=2.0)) * length / scale
+            xi[allowed] = _lasso(theta, y, penalties.clip(max=PROHIBITIVE)) * length / scale
         return self.regression.solve(equation, (xi != 0) | required) if self.method.refit else xi
 
 
@@ -76,3 +78,8 @@ class Lasso(PathMethod):
 
     knob = "penalty"
     problem_type = Shrinking
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("adaptive", self.adaptive, (True, False))
+        check_choice("refit", self.refit, (True, False))

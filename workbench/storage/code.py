@@ -8,9 +8,9 @@ from workbench.dynamics.equations import Equations
 from workbench.dynamics.printing import Printer
 from workbench.errors import InputError
 from workbench.fitting.model import Model
-from workbench.storage.runs import stretches
+from workbench.storage.runs import state_labels, stretches
 
-_LINE = 100
+_LINE = 100  # characters of a formula, before it goes on in the next line
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,12 @@ def python_code(model: Model) -> str:
     Names are identifiers and labels are written by `repr`, so no text of the user's can become code.
     """
     data = model.data
-    labels = dict(zip(data.names, data.labels, strict=True))
     lines = [
         f'"""Equations found by Attractor Workbench. Its verdict on them: {model.verdict}."""',
         "",
         "import numpy as np",
         "",
-        f"STATES = {tuple(labels.get(name, name) for name in model.names)!r}",
+        f"STATES = {state_labels(model)!r}",
         *([f"INPUTS = {data.input_labels!r}"] if data.input_labels else []),
         "",
         "",
@@ -60,7 +59,7 @@ def _function(equations: Equations) -> list[str]:
 
     body = [
         f'"""The rate of change of each of STATES{"; u(t) gives the value of each of INPUTS" * driven}."""',
-        f"{unpacked(equations.names)} = np.asarray(state, dtype=float)",
+        f"{unpacked(equations.names)} = np.asarray(state, dtype=np.float64)",
         *([f"{unpacked(equations.input_names)} = np.atleast_1d(u(t))"] if driven else []),
         *(f"{printer.symbol(name)} = {value!r}" for name, value in equations.constants.items()),
         "return np.array([",

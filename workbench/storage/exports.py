@@ -10,7 +10,7 @@ from workbench.data.dataset import Dataset
 from workbench.dynamics.integrator import Run
 from workbench.errors import InputError, check_choice
 from workbench.fitting.model import Model
-from workbench.storage.atomic import write_atomically
+from workbench.storage.atomic import as_path, write_atomically
 from workbench.storage.code import python_code
 from workbench.storage.latex import latex
 from workbench.storage.runs import simulated
@@ -65,15 +65,17 @@ def export(
     data
         The simulated record that was fitted, so that a report can show its truth.
     """
-    suffix = Path(path).suffix.lower()
-    if isinstance(result, Run | Dataset):
-        if kind is not None or suffix not in (".csv", ".txt"):
-            raise InputError(f"A {type(result).__name__} is exported as CSV: give a path that ends in .csv.")
-        return write_atomically(path, samples_csv(result))
-    if not isinstance(result, Model):
+    if not isinstance(result, Model | Run | Dataset):
         raise InputError(
             f"export takes a model, a run or a Dataset, and then a path; got {type(result).__name__}."
         )
+    if data is not None and not isinstance(data, Dataset):
+        raise InputError(f"data must be the Dataset that was fitted; got {type(data).__name__}.")
+    suffix = as_path(path).suffix.lower()
+    if not isinstance(result, Model):
+        if kind is not None or suffix not in (".csv", ".txt"):
+            raise InputError(f"A {type(result).__name__} is exported as CSV: give a path that ends in .csv.")
+        return write_atomically(path, samples_csv(result))
     if kind is None:
         check_choice("The path's ending", suffix, _BY_SUFFIX)
         kind = _BY_SUFFIX[suffix]

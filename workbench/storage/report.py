@@ -13,6 +13,7 @@ from workbench.plots.typesetting import STYLE, comparison_html, equations_html
 from workbench.storage.code import python_code
 from workbench.storage.evidence_figures import evidence_figures
 from workbench.storage.latex import latex
+from workbench.storage.runs import state_labels
 from workbench.storage.settings import to_json
 from workbench.studies.rollout import roll_out
 
@@ -35,6 +36,7 @@ def report(model: Model, data: Dataset) -> str:
     return _PAGES.get_template("report.html").render(
         model=model,
         data=data,
+        states=", ".join(state_labels(model)),
         equations=equations_html(model.equations, comparison),
         key=comparison_html(comparison) if comparison else "",
         estimates=getattr(model.evidence, "estimates", ()),

@@ -1,4 +1,4 @@
-"""The stretches of a record along which an exported model is run."""
+"""The states of an exported model, and the stretches of its record along which it is run."""
 
 import numpy as np
 
@@ -6,6 +6,12 @@ from workbench.data.dataset import Dataset
 from workbench.errors import InputError
 from workbench.fitting.model import Model
 from workbench.fitting.record import prepare
+
+
+def state_labels(model: Model) -> tuple[str, ...]:
+    """A label for each state. The record may lack some states, and hold columns that are none."""
+    labels = dict(zip(model.data.names, model.data.labels, strict=True))
+    return tuple(labels.get(name, name) for name in model.names)
 
 
 def stretches(model: Model) -> Dataset:

@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.arrays import Bools, Floats
 from workbench.data.dataset import Dataset
-from workbench.dynamics.library import Candidates, Library
+from workbench.dynamics.library import Candidates, Library, terms_by_equation
 from workbench.dynamics.parsing import parse_term
 from workbench.dynamics.prose import term_in
 from workbench.errors import InputError, check_choice, check_count, check_number
@@ -19,8 +19,9 @@ from workbench.methods.entropic.classic import ClassicSearch
 from workbench.methods.entropic.evidence import EntropicEvidence
 from workbench.methods.entropic.improved import ImprovedSearch
 from workbench.methods.entropic.information import ROUNDING, Estimator, Kind, Norm
-from workbench.methods.entropic.projections import Projections, Terms, robust_regression, spread_rows
+from workbench.methods.entropic.projections import Projections, Terms
 from workbench.methods.entropic.scores import Scores, ShuffleTest
+from workbench.methods.entropic.weighting import LibraryMatrix, spread_rows
 from workbench.progress import Progress, Update
 
 MODES = ("improved", "classic")
@@ -81,7 +82,7 @@ class EntropicRegression:
     norm: Norm = "max"
     points: int = 1_000
     forward: bool = True
-    start: Mapping[str, Sequence[str]] = field(default_factory=dict, hash=False)
+    start: Mapping[str, Sequence[str]] = field(default_factory=dict)
     robust: bool = False
     derivative: str = "auto"
     despike: bool | None = None
@@ -103,16 +104,7 @@ class EntropicRegression:
         if self.width is not None:
             check_count("width", self.width, WIDTHS[0])
         check_count("seed", self.seed)
-        if not isinstance(self.start, Mapping) or not all(
-            isinstance(v, str | list | tuple) for v in self.start.values()
-        ):
-            raise InputError(
-                f"start must list terms by equation, such as {{'z': ['x*z']}}; got {self.start!r}."
-            )
-        start = {
-            name: (texts,) if isinstance(texts, str) else tuple(texts) for name, texts in self.start.items()
-        }
-        vars(self).update(start=start)
+        vars(self).update(start=terms_by_equation("start", self.start))
 
     def fit(
         self, data: Dataset, library: Library | None, progress: Progress, previous: Model | None
@@ -155,12 +147,12 @@ class EntropicRegression:
         if known and known.rows_key == rows_key and len(known.rows.targets) >= self._fewest_points():
             if known.scores_key == scores_key:
                 return known
-            rows = known.rows
+            matrix = known.matrix
         else:
             progress(Update("Estimating derivatives", 0.0))
             candidates = library.candidates(data.names, data.input_names)
-            rows = self._rows(data, candidates, derivative, despike)
-        return Work(rows_key, rows, scores_key, self._scores(rows, progress))
+            matrix = LibraryMatrix(self._rows(data, candidates, derivative, despike))
+        return Work(rows_key, matrix, scores_key, self._scores(matrix, progress))
 
     def _rows(self, data: Dataset, candidates: Candidates, derivative: str, despike: bool) -> Rows:
         terms = int(candidates.allowed.sum(axis=1).max())
@@ -181,20 +173,20 @@ class EntropicRegression:
             raise InputError(f"Too few samples: {len(data):,} give {len(rows.targets):,} rows, and {need}")
         return rows
 
-    def _scores(self, rows: Rows, progress: Progress) -> list[Scores]:
-        rng, estimator = np.random.default_rng(self.seed), self._estimator()
+    def _scores(self, matrix: LibraryMatrix, progress: Progress) -> list[Scores]:
+        rows, rng, estimator = matrix.rows, np.random.default_rng(self.seed), self._estimator()
         sample = spread_rows(len(rows.targets), self.points, rng)
-        theta, gaussian = rows.theta[sample], rng.standard_normal(len(sample))
+        theta, gaussian = matrix.take(sample), rng.standard_normal(len(sample))
         if self.mode == "classic":
             return [
                 Scores(Projections(rows.regression, equation, 0.0), theta, y[sample], estimator, self.seed)
                 for equation, y in enumerate(rows.targets.T)
             ]
         scores = []
-        for y, allowed in zip(rows.targets.T, rows.candidates.allowed, strict=True):
+        for equation, (y, allowed) in enumerate(zip(rows.targets.T, rows.candidates.allowed, strict=True)):
             progress(Update("Weighing the rows", 0.1))
             floor = _floor(y, max(LOWEST_FLOOR, rows.accuracy))
-            projections = Projections(robust_regression(rows.theta, y, _places(allowed), floor), 0, floor)
+            projections = Projections(matrix.robust_regression(equation, _places(allowed), floor), 0, floor)
             scores.append(Scores(projections, theta, y[sample] + floor * gaussian, estimator, self.seed))
         if self.estimator == "neighbours":
             # This estimator's spread under shuffling hardly depends on the variable, so one test serves all.
@@ -232,9 +224,8 @@ class EntropicRegression:
     def _coefficients(self, work: "Work", equation: int, terms: Terms) -> Floats:
         projections = work.scores[equation].projections
         if self.robust:
-            y = work.rows.targets[:, equation]
-            floor = _floor(y, ROUNDING)
-            projections = Projections(robust_regression(work.rows.theta, y, terms, floor), 0, floor)
+            floor = _floor(work.rows.targets[:, equation], ROUNDING)
+            projections = Projections(work.matrix.robust_regression(equation, terms, floor), 0, floor)
         return projections.coefficients(terms)
 
 
@@ -243,9 +234,13 @@ class Work:
     """What a refit can reuse, with the settings that each part depends on."""
 
     rows_key: tuple[object, ...]
-    rows: Rows
+    matrix: LibraryMatrix
     scores_key: tuple[object, ...]
     scores: list[Scores]
+
+    @property
+    def rows(self) -> Rows:
+        return self.matrix.rows
 
 
 def _places(mask: Bools) -> Terms:

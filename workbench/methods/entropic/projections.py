@@ -1,4 +1,4 @@
-"""V(s) = Φₛ Φₛ⁺ y, the least-squares fit of one derivative on a set of terms, plain or robust."""
+"""V(s) = Φₛ Φₛ⁺ y, the least-squares fit of one derivative on a set of terms."""
 
 import math
 from collections.abc import Callable
@@ -8,15 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from workbench.arrays import Floats, Ints
-from workbench.fitting.noise import SD_PER_MEDIAN
-from workbench.fitting.regression import DEPENDENT, Regression, blocks, factor_blocks
+from workbench.fitting.regression import DEPENDENT, Regression
 
 Terms = frozenset[int]
 T = TypeVar("T")
 
-CAUCHY_WIDTH = 2.385  # residual deviations: 95% as efficient as least squares when the noise is Gaussian
-REWEIGHTINGS = 8
-REWEIGHTED_ROWS = 4_000  # enough to tell a typical residual from a wild one
 RIDGE = 3e-7  # on unit columns: keeps a library with dependent terms invertible
 
 
@@ -42,7 +38,7 @@ class Projections:
 
     @remembered
     def coefficients(self, terms: Terms) -> Floats:
-        return self.regression.solve(self.target, _indices(terms))
+        return self.regression.solve(self.target, indices(terms))
 
     @remembered
     def log_residual(self, terms: Terms) -> float:
@@ -53,8 +49,8 @@ class Projections:
     @remembered
     def best_additions(self, terms: Terms, others: Terms, count: int) -> list[int]:
         """Those of `others` that would each lower the residual most, best first."""
-        triangle, offered = self.regression.triangle, _indices(others)
-        basis = np.linalg.qr(triangle[:, _indices(terms)])[0]
+        triangle, offered = self.regression.triangle, indices(others)
+        basis = np.linalg.qr(triangle[:, indices(terms)])[0]
         fresh = triangle[:, offered] - basis @ (basis.T @ triangle[:, offered])
         falls = (self.regression.projected[:, self.target] @ fresh) ** 2 / (
             (fresh**2).sum(axis=0) + DEPENDENT
@@ -64,7 +60,7 @@ class Projections:
     @remembered
     def shortlist(self, terms: Terms, kept: Terms, count: int) -> Terms:
         """`kept` and `count` more, by dropping whichever term least raises the residual, again and again."""
-        columns = _indices(terms)
+        columns = indices(terms)
         stacked = np.vstack([self.regression.triangle[:, columns], RIDGE * np.eye(len(columns))])
         basis, triangle = np.linalg.qr(stacked)
         # Coefficient j is duals[j] @ target, and dropping term j projects its dual out of the others.
@@ -80,29 +76,5 @@ class Projections:
         return frozenset(columns[held].tolist())
 
 
-def robust_regression(theta: Floats, y: Floats, terms: Terms, floor: float) -> Regression:
-    """The rows factored with Cauchy weights 1 / (1 + (r / width)²), r being the residual on `terms`."""
-    rows = spread_rows(len(y), max(REWEIGHTED_ROWS, 4 * len(terms)), np.random.default_rng(0))
-    some_theta, some_y, roots = theta[rows], y[rows], np.ones(len(rows))
-    for _ in range(REWEIGHTINGS):
-        coefficients = _weighted(some_theta, some_y, roots).solve(0, _indices(terms))
-        residual = some_y - some_theta @ coefficients
-        width = CAUCHY_WIDTH * max(SD_PER_MEDIAN * float(np.median(np.abs(residual))), floor)
-        roots = 1 / np.hypot(1, residual / width)
-    return _weighted(theta, y, 1 / np.hypot(1, (y - theta @ coefficients) / width))
-
-
-def spread_rows(total: int, count: int, rng: np.random.Generator) -> Ints:
-    """At most `count` rows, one at random from each stretch: even steps could fall in step with a cycle."""
-    edges = np.linspace(0, total, min(count, total) + 1).astype(int)
-    return rng.integers(edges[:-1], edges[1:])
-
-
-def _weighted(theta: Floats, y: Floats, roots: Floats) -> Regression:
-    return factor_blocks(
-        (theta[rows] * roots[rows, None], (y[rows] * roots[rows])[:, None]) for rows in blocks(len(y))
-    )
-
-
-def _indices(terms: Terms) -> Ints:
+def indices(terms: Terms) -> Ints:
     return np.array(sorted(terms), dtype=np.intp)

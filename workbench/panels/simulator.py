@@ -39,10 +39,12 @@ class SimulatorPanel(SourcePanel):
         **settings: Any,
     ) -> None:
         super().__init__(embedded=embedded)
-        systems = {entry.title: name for name, entry in SYSTEMS.items()} | {"Your own equations": TYPED}
+        systems = {entry.title: name for name, entry in SYSTEMS.items()} | {"Type your own": TYPED}
         self.system = ui.choice("System", "The equations that make the data.", systems)
         self.equations = ui.text("Equations", "One a line. Click outside to apply.", rows=3)
-        self.constants = ui.text("Parameters", "Each gets a slider.", placeholder="a = 0.2, b = 1")
+        self.constants = ui.text(
+            "Constants", "Each gets a slider under Parameters.", placeholder="a = 0.2, b = 1"
+        )
         self.noise = ui.slider("Noise", "As a share of each variable's spread.", 0.0, 0.0, 0.3, 0.0025, "%")
         self.samples = ui.slider("Samples", "The length of the record.", 10_000, 200, 50_000, 100)
         self.dt = ui.log_slider("Step", "The time between samples.", 0.02, 0.001, 1.0)
@@ -180,7 +182,7 @@ class SimulatorPanel(SourcePanel):
         if list(sides) != list(as_system(now.system).sides):
             now = replace(now, start=None, observe=())
         self.simulation = replace(
-            now, system=sides, parameters=typed.named_numbers(self.constants.value, "Parameters")
+            now, system=sides, parameters=typed.named_numbers(self.constants.value, "Constants")
         )
 
     def _make_sliders(self, system: System, values: Mapping[str, float]) -> None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from workbench.panels.method import MethodPanel
 
 SETTLE, SETTLE_POLLS = 0.25, 5  # seconds without a change before the verdict is worked out, and looks in them
+CUT_SHORT = " The curve shows the part before."
 TESTING = '<p class="wb-waiting wb-testing">Testing the model against the data…</p>'
 NO_VERDICT = '<p class="wb-waiting">Waiting for a finished model.</p>'
 VERDICTS = {"supported": "✓ Supported", "approximate": "≈ Approximate", "unsupported": "✕ Unsupported"}
@@ -111,7 +112,7 @@ class Stage(widgets.Box):
                 self._judged = None
                 self.judge.clear()
         if self._judged is None or self.judge.busy:
-            coming = self.judge.busy or self.drawer.busy or (panel.worker.busy and not panel.manual)
+            coming = not live and (self.judge.busy or self.drawer.busy or panel.worker.busy)
             self.verdict.value = TESTING if coming and model is not None else NO_VERDICT
 
     def _draw(self, model: Model | None, data: Dataset) -> None:
@@ -150,7 +151,8 @@ class Stage(widgets.Box):
                 "No term is left, so the model stands still. Ask less of each term, or offer others."
             )
         else:
-            self.outcome.value = rollout.reason and f"{rollout.reason} The curve shows the part before."
+            drawn = rollout.path is not None and len(rollout.path) > 0
+            self.outcome.value = rollout.reason + (CUT_SHORT if rollout.reason and drawn else "")
 
     def _offer_axes(self, labels: tuple[str, ...]) -> None:
         ui.show(self._axis_menus, len(labels) > len(self.axes))

@@ -17,6 +17,7 @@ MARGIN, FLAT_MARGIN = (
     0.1,
     0.16,
 )  # of the data's span on each side, whatever the model does, so axes hold still
+SINGLE = 1e20  # data of a size within this factor of 1 travel in single precision, blow-ups included
 DOTS = 2_000  # noisy samples drawn around the true curve
 DENSE = 60  # cycles past which thinner lines keep the turns apart
 FORECAST_CYCLES = 20  # more than this in one plot run together
@@ -38,12 +39,14 @@ def attractor_figure(
     axes = list(range(min(3, len(rollout.labels))) if axes is None else axes)
     apart = not overlay and rollout.path is not None
     spatial = len(axes) == 3
+    size = np.abs(np.nan_to_num(rollout.reference[:, axes])).max(axis=0)
+    dtype = "f4" if spatial and ((size > 1 / SINGLE) & (size < SINGLE)).all() else "f8"
     names = "xyz" if spatial else "xy"
     titles = ["t"] * (len(axes) == 1) + [plain(rollout.labels[axis]) for axis in axes]
 
     def points(t: Floats, x: Floats, step: int = 1) -> dict[str, Floats]:
         columns = [t[: len(x)]] * (len(axes) == 1) + [x[:, axis] for axis in axes]
-        return {n: c[::step].astype("f4" if spatial else "f8") for n, c in zip(names, columns, strict=True)}
+        return {n: c[::step].astype(dtype) for n, c in zip(names, columns, strict=True)}
 
     def place(view: str) -> dict[str, Any]:
         if spatial:

@@ -53,6 +53,12 @@ def test_right_terms_need_no_drift_even_from_wrong_coefficients():
     assert np.abs(errors / track.deviations).max() < 3.5
 
 
+def test_a_thousand_short_runs_need_no_drift_either():
+    data = wb.simulate("lorenz", samples=20_000, noise=0.02)
+    cut = data.replace(runs=[slice(first, first + 20) for first in range(0, 20_000, 20)])
+    assert fitted(cut, data.truth.equations).at_noise
+
+
 def test_wrong_terms_need_drift_and_lose_in_likelihood():
     data = wb.simulate("van_der_pol", samples=2_000, noise=0.02)
     wrong = fitted(data, wb.Equations.parse({"x": "y", "y": "-x + 0.1*y"}))

@@ -23,7 +23,7 @@ def test_the_first_stage_comes_before_the_refined_model(data):
     panel.data = data
     assert panel.model.compare(data).exact
     assert [model.evidence is None for model in shown] == [True, False]
-    assert "4 terms" in panel.summary.value
+    assert "Terms kept: 4" in panel.summary.value
 
 
 def test_a_runner_up_is_one_click_away_and_does_not_outlive_its_data(panel, data):

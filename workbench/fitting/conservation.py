@@ -9,6 +9,7 @@ from workbench.fitting.observations import Observations
 STEADY = 1.5  # times the variance that noise alone gives the sum
 FEWEST_SAMPLES = 8  # in a run, to measure the noise apart from the motion
 CLEAR = 0.3  # of a variable's spread: under more noise, any sum looks steady
+MOST_NAMED = 6
 NEGLIGIBLE = 0.05  # share of the sum for which a variable is left out of its description
 
 
@@ -26,6 +27,8 @@ def conserved_sum(observations: Observations) -> str | None:
     kept = shares > NEGLIGIBLE * shares.max()
     if sizes[-1] ** 2 > STEADY * len(data) or kept.sum() < 2:
         return None
+    if kept.sum() > MOST_NAMED:
+        return f"A weighted sum of {kept.sum()} variables"
     terms = [monomial([data.names[column]], [1]) for column in moving[kept]]
     rounded = [float(f"{weight:.2g}") for weight in weights[kept] / weights[kept][0]]
     return Printer(2).sum(collect(zip(terms, rounded, strict=True)))

@@ -19,13 +19,14 @@ from workbench.fitting.tracking import Tracker
 
 CLOSE = 0.03  # a coefficient within this share of its best value is right
 VALUES_PER_TERM = 10  # with fewer, many equations pass through the samples
-MOST_TERMS = 60  # a longer model is not searched for rivals: its own terms are each other's
+MOST_TERMS, MOST_PER_EQUATION = 60, 6  # a model past both is not searched for rivals
 ROUNDS = 3  # of the search for the terms that a model lacks
 RELIEVED = 0.5  # share of a misfit that a few terms must get below to be named as its cause
 CURED = 0.25  # and that the whole of a wide library must get below
 MATCH = 1e-5  # of a rate's spread: an error so small is rounding
 PRECISE = 0.01  # of the spread: residuals this small speak for themselves, even if the noise is unknown
 ROUNDING = 1e-4  # and smaller ones are not worth a figure
+FEW = 8  # added terms: more than these imitate a misfit, and are not its cause
 NAMED = 3  # terms that a sentence lists
 
 NO_CHANGE = (
@@ -37,6 +38,10 @@ RANDOM = (
     "What is left looks like random kicks, which no term would explain. Chance may drive the system, "
     "or an unmeasured cause acts in bursts: give it as an input, or try the delay "
     "autoencoder for a hidden variable."
+)
+MANY = (
+    "More than noise is left, and no few terms would mend it. The model may be far from the law, or the "
+    "data may come from a coarse solver. Compare it with what Automatic finds."
 )
 HIDDEN = (
     "What is left is smooth, but no added term explains it. A hidden variable is likely: try the delay "
@@ -69,7 +74,7 @@ def examine(tracker: Tracker, given: Track, library: Library, *, fitted: bool) -
     candidates, own_terms = _candidates(tracker, given.equations, library)
     equations = on_terms(given.equations, candidates.terms)
     free = (equations.coefficients != 0) & np.isnan(candidates.fixed)
-    if free.sum() > MOST_TERMS:
+    if free.sum() > max(MOST_TERMS, MOST_PER_EQUATION * len(free)):
         return [f"With {free.sum()} terms the model can imitate almost anything. Ask for fewer."], ""
     tracker, track = screened(tracker, tracker.fit(equations, free, given, iterations=8))
     observations = tracker.observations
@@ -128,6 +133,8 @@ def _causes(descent: Descent, given: Equations, track: Track, own_terms: Bools) 
             if (np.nanmedian(misses, axis=0) < MATCH * rates.std(axis=0)).all():
                 return [cause]
     better = descent.descend(track, rounds=ROUNDS)
+    if (better.free & ~track.free).sum() > FEW:
+        return [MANY]
     if better.at_noise and (better.free != track.free).any():
         return [_rivalry(track, better.free, own_terms, clear=True)]
     remainder = _remainder(descent.tracker, descent.linearised(better))

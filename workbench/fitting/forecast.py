@@ -1,15 +1,19 @@
 """Do the equations predict? Free runs from many fitted states, against what was measured next."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from workbench.arrays import Floats, Ints
-from workbench.fitting.tiling import ESCAPE
+from workbench.dynamics.equations import Equations
+from workbench.fitting.observations import Observations
+from workbench.fitting.tiling import ESCAPE, Tiling
 from workbench.fitting.track import Track
-from workbench.fitting.tracking import Tracker
 from workbench.fitting.windows import fit_starts
 
+Runs = Callable[[int, int], tuple[Ints, Floats, Floats]]
 LEAD = 2.0  # paces over which skill is measured: about a third of a period
 SKILL_STARTS, HORIZON_STARTS = 200, 16
 LONGEST = 3_000  # samples that a forecast is followed for
@@ -45,14 +49,19 @@ class Forecast:
     escapes: bool
 
 
-def forecast(tracker: Tracker, track: Track) -> Forecast:
-    return Forecast(*_skill(tracker, track), *_horizon(tracker, track))
+def forecast(tiling: Tiling, equations: Equations, track: Track | None) -> Forecast:
+    """Run the equations from a track's states or, without one, from the data as they are."""
+    runs = partial(_free_runs, tiling, equations, track.starts if track else tiling.guess)
+    return Forecast(
+        *_skill(tiling.observations, runs, track.noise if track else 1.0), *_horizon(tiling, runs)
+    )
 
 
-def _skill(tracker: Tracker, track: Track) -> tuple[float, tuple[str, ...], bool]:
-    observations = tracker.observations
+def _skill(
+    observations: Observations, runs: Runs, fitted_noise: Floats | float
+) -> tuple[float, tuple[str, ...], bool]:
     data, spread, lead = observations.data, observations.spread, max(2, round(LEAD * observations.pace))
-    rows, errors, starts = _free_runs(tracker, track, SKILL_STARTS, 1 + lead)
+    rows, errors, starts = runs(SKILL_STARTS, 1 + lead)
     known = np.isfinite(observations.noise[rows]) & (np.diff(rows, prepend=rows[:, :1]) > 0)[:, :, None]
     counts = known.sum(axis=(0, 1)).clip(min=1)
 
@@ -62,18 +71,18 @@ def _skill(tracker: Tracker, track: Track) -> tuple[float, tuple[str, ...], bool
     unchanged, average = ((data.x[rows] - guess) / spread for guess in (starts[:, None], data.x.mean(axis=0)))
     naive = np.minimum(mean_square(unchanged), mean_square(average))
     gain = naive - mean_square(errors, np.maximum(WILD, np.abs(unchanged)))
-    noise = mean_square(observations.noise[rows] / spread) * np.minimum(track.noise, 1.0)
+    noise = mean_square(observations.noise[rows] / spread) * np.minimum(fitted_noise, 1.0)
     change, least = (naive - noise).sum(), FAINT * noise.sum() + np.finfo(float).tiny
     clear = naive - noise > np.maximum(noise, FAINT * change / len(naive))
     unpredicted = np.array(data.names)[clear & (gain < NO_SKILL * (naive - noise))]
     return min(float(gain.sum() / max(change, least)), 1.0), tuple(unpredicted.tolist()), bool(change < least)
 
 
-def _horizon(tracker: Tracker, track: Track) -> tuple[float, bool, bool]:
-    observations = tracker.observations
-    rows, errors, _ = _free_runs(tracker, track, HORIZON_STARTS, LONGEST)
+def _horizon(tiling: Tiling, runs: Runs) -> tuple[float, bool, bool]:
+    observations = tiling.observations
+    rows, errors, _ = runs(HORIZON_STARTS, LONGEST)
     # Means over a window's length let the forecast be told from the noise.
-    length = min(tracker.tiling.length, rows.shape[1])
+    length = min(tiling.length, rows.shape[1])
     means = np.lib.stride_tricks.sliding_window_view(errors, length, axis=1).mean(axis=3)
     noise = (
         np.where(np.isfinite(observations.noise), observations.noise, observations.level)
@@ -87,14 +96,16 @@ def _horizon(tracker: Tracker, track: Track) -> tuple[float, bool, bool]:
     return float(np.median(times)), bool(lost.any(axis=1).mean() < 0.5), bool(gone.mean() > 0.5)
 
 
-def _free_runs(tracker: Tracker, track: Track, count: int, length: int) -> tuple[Ints, Floats, Floats]:
+def _free_runs(
+    tiling: Tiling, equations: Equations, starts: Floats, count: int, length: int
+) -> tuple[Ints, Floats, Floats]:
     """Rows, errors in standard deviations, and measured starting states, for runs spread over the record."""
-    observations, tiling = tracker.observations, tracker.tiling
+    observations = tiling.observations
     windows = tiling.windows.at(tiling.windows.first, length)
     roomy = np.flatnonzero(windows.lengths >= min(np.median(windows.lengths), 0.75 * windows.lengths.max()))
     picked = roomy[np.unique(np.linspace(0, len(roomy) - 1, count).astype(int))]
     windows = windows.at(windows.first[picked], length)
-    paths = fit_starts(track.equations, windows, track.starts[picked], 0).paths[:, :, : tiling.measured]
+    paths = fit_starts(equations, windows, starts[picked], 0).paths[:, :, : tiling.measured]
     with np.errstate(all="ignore"):
         errors = np.nan_to_num((paths - observations.data.x[windows.rows]) / observations.spread, nan=ESCAPE)
-    return windows.rows, errors.clip(-ESCAPE, ESCAPE), track.starts[picked, : tiling.measured]
+    return windows.rows, errors.clip(-ESCAPE, ESCAPE), starts[picked, : tiling.measured]

@@ -14,6 +14,7 @@ from workbench.fitting.record import Record
 from workbench.fitting.spikes import remove_spikes
 
 WORKING_SAMPLES = 20_000  # terms are chosen and judged on this many, which takes about a second
+WORKING_LOAD, FEWEST_WORKING = 5e7, 2_000  # or on fewer: the work grows as the cube of the variables
 NOISE_FLOOR = 1e-5  # of a variable's spread: below it lies the error of whatever computed the data
 SAMPLES_PER_PACE = 30  # a longer record is thinned to this, which blurs it by under one part in 10,000
 AVERAGED_NOISE = 3e-3  # of the spread: with less noise, that blur outweighs what averaging gains
@@ -65,8 +66,10 @@ class Observations:
         return int(np.isfinite(self.noise).sum())
 
 
-def observe(record: Record, budget: int) -> Observations:
-    """At most about `budget` samples of a prepared record. The notes say what was done."""
+def observe(record: Record, budget: int | None = None) -> Observations:
+    """At most about `budget` samples of a prepared record: by default, as many as terms are chosen on."""
+    if budget is None:
+        budget = int(np.clip(WORKING_LOAD / len(record.data.names) ** 3, FEWEST_WORKING, WORKING_SAMPLES))
     data, filled, notes = record.data, record.filled, list(record.notes)
     if len(data) > budget:
         data, filled = _excerpt(*_thinned(data, filled, budget), budget)

@@ -24,8 +24,9 @@ from workbench.fitting.observations import NOISE_FLOOR, Observations
 from workbench.fitting.regression import factor
 from workbench.fitting.subsets import augmented
 from workbench.fitting.tiling import Tiling
-from workbench.fitting.track import Linear, Track, constants_in_use
+from workbench.fitting.track import CHANCE, Linear, Track, constants_in_use
 
+MOST_STATES = 30  # the filter's work grows as their cube, and takes about a minute here
 FIRST_DRIFT = 0.03  # of the spread in one pace
 LOST_COST = 25.0  # what a lost window adds to the deviance for each variable
 SETTLED = 0.5  # change of deviance at which iteration stops
@@ -135,10 +136,7 @@ class Tracker:
         filtered = kalman.whiten(single, variances)
         corrections = kalman.smooth(single, variances, filtered)[0]
         corrections[lost] = (tiling.guess - starts)[lost]
-        drift_gain, least = 0.0, tiling.least_drift(noise)
-        if (drift > least).any():
-            tight = self._variances(noise, least, lost)
-            drift_gain = self._step(kalman.whiten(chain, tight), tight).deviance - step.deviance
+        drift_gain = self._drift_gain(chain, lost, noise, drift, step.deviance)
         track = Track(
             equations,
             free,
@@ -153,6 +151,18 @@ class Tracker:
             covariance=step.covariance,
         )
         return track, step, corrections
+
+    def _drift_gain(
+        self, chain: kalman.Chain, lost: Bools, noise: Floats, drift: Floats, deviance: float
+    ) -> float:
+        """How much worse the fit is with the least drift."""
+        gain = np.inf if (drift > self.tiling.least_drift(noise)).any() else 0.0
+        # In short runs drift can stand in for some of the noise, which must then be given back.
+        for louder in (noise, np.maximum(noise, 1.0)):
+            if gain > CHANCE:
+                tight = self._variances(louder, self.tiling.least_drift(noise), lost)
+                gain = min(gain, self._step(kalman.whiten(chain, tight), tight).deviance - deviance)
+        return gain
 
     def _tune(
         self, chain: kalman.Chain, lost: Bools, noise: Floats, drift: Floats, quietest: Floats

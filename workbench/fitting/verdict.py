@@ -17,9 +17,9 @@ from workbench.errors import InputError
 from workbench.fitting import diagnosis
 from workbench.fitting.conservation import conserved_sum
 from workbench.fitting.forecast import Forecast, forecast
-from workbench.fitting.observations import WORKING_SAMPLES, observe
+from workbench.fitting.observations import observe
 from workbench.fitting.record import prepare
-from workbench.fitting.tracking import Tracker
+from workbench.fitting.tracking import MOST_STATES, Tracker
 from workbench.progress import Progress, Update, silent
 
 Verdict = Literal["supported", "approximate", "unsupported"]
@@ -57,18 +57,22 @@ def judge(
     record, so that they must also beat their rivals on it.
     """
     try:
-        observations = observe(prepare(data), WORKING_SAMPLES)
+        observations = observe(prepare(data))
     except InputError:
         return Judgement(
             "unsupported", ("There are too few successive samples to test the model on.",), 0.0, 0.0
         )
     tracker = Tracker(observations, equations, lambda: progress(Update("Testing the model", 0.5)))
-    given = tracker.fit(equations, np.zeros(equations.coefficients.shape, dtype=bool), iterations=5)
-    outlook = forecast(tracker, given)
+    held = np.zeros(equations.coefficients.shape, dtype=bool)
+    given = tracker.fit(equations, held, iterations=5) if len(held) <= MOST_STATES else None
+    outlook = forecast(tracker.tiling, equations, given)
     if outlook.still:
         return Judgement("unsupported", (diagnosis.NO_CHANGE,), 0.0, outlook.skill)
 
-    doubts, praise = diagnosis.examine(tracker, given, library or Library(), fitted=fitted)
+    if given:
+        doubts, praise = diagnosis.examine(tracker, given, library or Library(), fitted=fitted)
+    else:
+        doubts, praise = [f"With over {MOST_STATES} variables, only the forecasts are tested."], ""
     predicts = outlook.skill >= PREDICTS and not outlook.unpredicted
     verdict: Verdict = "unsupported" if not predicts else "approximate" if doubts else "supported"
     notes = [praise, _describe(outlook)] if verdict == "supported" else [_describe(outlook), *doubts]

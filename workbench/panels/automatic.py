@@ -86,7 +86,7 @@ class AutomaticPanel(MethodPanel):
             f"{name} {_share(noise)}" for name, noise in zip(model.data.names, evidence.noise, strict=False)
         )
         self.summary.value = (
-            f"There is nothing to tune. It kept {model.equations.size} terms. Noise found: {noises}."
+            f"There is nothing to tune. Terms kept: {model.equations.size}. Noise found: {noises}."
         )
         self.size_plot.figure, self.firmness_plot.figure = size_figure(model), firmness_figure(model)
         self.intervals.value = _table(

@@ -43,8 +43,8 @@ UNDEFINED = 1e300  # the score of a value at which a term has a pole
 class FirstStage:
     """The weak form of one record, for first-order equations or, with velocities, for second-order ones."""
 
-    def __init__(self, observations: Observations, order: int) -> None:
-        data = observations.data
+    def __init__(self, observations: Observations, order: int, on_step: Callable[[], None]) -> None:
+        data, self.on_step = observations.data, on_step
         noise = np.where(np.isfinite(observations.noise), observations.noise, observations.level)
         unsure = order == 2 or observations.pace < RESOLVED
         if order == 2:
@@ -89,6 +89,7 @@ class FirstStage:
             allowed = candidates.allowed[row]
             if not allowed.any():
                 continue
+            self.on_step()
             white = lapack.dtbtrs(band, np.column_stack([theta[:, allowed], targets[:, row]]), uplo="L")[0]
             regression = factor(white[:, :-1], white[:, -1:])
             subsets = search(

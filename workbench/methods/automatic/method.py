@@ -13,13 +13,13 @@ from workbench.errors import InputError, check_choice, check_count
 from workbench.fitting.descent import Descent
 from workbench.fitting.forecast import forecast
 from workbench.fitting.model import Model
-from workbench.fitting.observations import WORKING_SAMPLES, observe
+from workbench.fitting.observations import observe
 from workbench.fitting.offers import is_open, offered, on_terms, prices, widened
 from workbench.fitting.record import Record, prepare
 from workbench.fitting.rivals import Rival
 from workbench.fitting.tiling import FEWEST_WINDOWS
 from workbench.fitting.track import SYSTEMATIC, Track, constants_in_use
-from workbench.fitting.tracking import Tracker
+from workbench.fitting.tracking import MOST_STATES, Tracker
 from workbench.fitting.velocity import velocity_names
 from workbench.methods.automatic.evidence import PER_SIZE, RunnerUp, certain, runners_up, weighed
 from workbench.methods.automatic.exact import exact_equations
@@ -46,7 +46,7 @@ class Solution:
 
     @cached_property
     def skill(self) -> float:
-        return forecast(self.descent.tracker, self.track).skill
+        return forecast(self.descent.tracker.tiling, self.track.equations, self.track).skill
 
     @cached_property
     def rivals(self) -> list[Rival]:
@@ -112,16 +112,24 @@ class Automatic:
         return Model(equations, data, method=self, library=library, evidence=evidence, fit_notes=notes)
 
     def _solve(self, data: Dataset, library: Library | None, reporter: Reporter) -> Solution:
+        if (states := len(data.names) * (self.order or 1)) > MOST_STATES:
+            raise InputError(
+                f"The automatic method takes {MOST_STATES} variables, velocities included; got {states}. "
+                "Select fewer, or use the threshold method, wb.STLSQ()."
+            )
         reporter.begin("Measuring the noise", 0.1)
         record, given = prepare(data), library or Library()
         if (count := len(record.data)) < FEWEST_SAMPLES:
             raise InputError(f"Equations need at least {FEWEST_SAMPLES} usable samples; got {count}.")
-        observations, orders = observe(record, WORKING_SAMPLES), self._orders(data, given)
+        observations, orders = observe(record), self._orders(data, given)
         wide = widened(given, observations) if is_open(given) else given
 
         def at_order(order: int, terms: Library, goal: float) -> Solution:
             reporter.begin("Searching the weak form", goal - 0.2)
-            candidates, weak = offered(terms, observations.data, order), FirstStage(observations, order)
+            candidates, weak = (
+                offered(terms, observations.data, order),
+                FirstStage(observations, order, reporter.step),
+            )
             costs = prices(given, candidates, observations)
             rough = weak.solve(candidates, costs, scan=True)
             preview = Model(rough, data, method=self, library=library, fit_notes=observations.notes)

@@ -43,6 +43,12 @@ def test_the_first_stage_is_shown_early_and_progress_only_rises():
     assert len(first.preview.compare(DATA).right) >= 6
 
 
+def test_terms_that_follow_the_noise_by_making_the_model_unstable_are_dropped():
+    sides = {"x": "200*y - 200*x", "y": "z", "z": "-y - 0.1*z"}
+    data = wb.simulate(sides, start=[3, 1, 0], dt=0.002, samples=8_000, noise=0.02)
+    assert wb.discover(data).compare(data).exact
+
+
 def test_a_given_degree_is_exactly_that_library():
     data = wb.simulate("duffing", samples=1_000, dt=0.02)
     model = wb.discover(data, wb.Library(2), wb.Automatic(order=1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from workbench.arrays import Floats
 from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Candidates
-from workbench.fitting.offers import within_reach
+from workbench.fitting.offers import degrees_of, within_reach
 from workbench.fitting.rivals import REACH, Rival, rivals
 from workbench.fitting.track import Linear, Track
 from workbench.fitting.tracking import Tracker
@@ -14,6 +14,7 @@ ROUNDS = 8
 MOST_WORK = 4e8  # sensitivities integrated, several seconds' worth, after which no round is begun
 TRIALS = 2  # proposals fitted in full, for each regression
 BENEFIT_OF_DOUBT = 1.5  # a proposal predicted to score this much worse is still tried
+INDISPENSABLE = 10.0  # terms whose loss would multiply the misfit by this are not tested further
 TIGHTENING = 100.0  # drift hides the term that would remove it, so proposals are also made with less
 BOLDNESS = 3.0  # and those are tempered less, since a model that reaches the noise is not tempered at all
 
@@ -61,12 +62,28 @@ class Descent:
                 best = self._best_proposal(linear, best, boldness)
                 if best is not track and not best.drifts:
                     break
+            if best is track:
+                best = self.without_highest(linears[0])
             if best is track and degree is None:
                 self.latest = linears[0]
             if best is track or self.tracker.tiling.work > MOST_WORK:
                 return best
             track = best
         return track
+
+    def without_highest(self, linear: Linear) -> Track:
+        """The track without its terms of highest degree if that scores better, or else the track itself.
+
+        High powers can make a model so unstable that it follows the noise. The likelihood charges for that,
+        but its linearisation does not, so only a full fit shows that they are better gone.
+        """
+        track, degrees = linear.track, degrees_of(self.candidates)
+        top = degrees[track.free.any(axis=0)].max(initial=0)
+        free = track.free & ((degrees < top) | self.candidates.required)
+        if top < 2 or linear.misfit_of(free) > INDISPENSABLE * max(linear.misfit, linear.rows):
+            return track
+        trial = self.fit(linear.solve(free), track)
+        return trial if (trial.free != track.free).any() and self.beats(trial, track) else track
 
     def _best_proposal(self, linear: Linear, best: Track, boldness: float) -> Track:
         track = linear.track

@@ -34,6 +34,7 @@ NO_CHANGE = (
     "If something does change, sample it faster or record for longer."
 )
 FAINT = "Any dynamics are too faint to tell from the noise. Record a larger motion, or record for longer."
+ESCAPES = "Left to run, the model usually escapes far beyond the data. Trust only short forecasts."
 RANDOM = (
     "What is left looks like random kicks, which no term would explain. Chance may drive the system, "
     "or an unmeasured cause acts in bursts: give it as an input, or try the delay "
@@ -80,12 +81,10 @@ def examine(tracker: Tracker, given: Track, library: Library, *, fitted: bool) -
     observations = tracker.observations
     costs = prices(library, candidates, observations)
     descent = Descent(tracker, candidates, costs)
-    if not track.at_noise:
-        doubts = _causes(descent, equations, track, own_terms)
-    elif (others := descent.rivals(track)) and others[0].margin < (CLEAR_LEAD if fitted else -CLEAR_LEAD):
-        doubts = [_rivalry(track, others[0].free, own_terms, clear=others[0].margin < -CLEAR_LEAD)]
+    if track.at_noise:
+        doubts = _challenges(descent, track, own_terms, fitted) or _miscalibration(equations, track, fitted)
     else:
-        doubts = _miscalibration(equations, track, fitted)
+        doubts = _causes(descent, equations, track, own_terms)
 
     residual = _residual(tracker, track)
     if observations.count < VALUES_PER_TERM * (free.sum() + len(equations.names)):
@@ -121,6 +120,20 @@ def _candidates(tracker: Tracker, equations: Equations, library: Library) -> tup
         wide, terms=terms, allowed=allowed, required=padded(wide.required, False) & present, fixed=fixed
     )
     return candidates, np.isin(np.arange(len(terms)), [terms.index(term) for term in equations.terms])
+
+
+def _challenges(descent: Descent, track: Track, own_terms: Bools, fitted: bool) -> list[str]:
+    """A sentence on the strongest rival, if it is better or, on the fitted record, about as good."""
+    linear, others = descent.linearised(track), descent.rivals(track)
+    margin = others[0].margin if others else np.inf
+    # A rival's score is only predicted, so a claim that it is better is checked by fitting it.
+    if margin < -CLEAR_LEAD and descent.beats(descent.fit(linear.solve(others[0].free), track), track):
+        return [_rivalry(track, others[0].free, own_terms, clear=True)]
+    if not fitted:
+        return []
+    if (plainer := descent.without_highest(linear)) is not track:
+        return [_rivalry(track, plainer.free, own_terms, clear=True)]
+    return [_rivalry(track, others[0].free, own_terms, clear=False)] if margin < CLEAR_LEAD else []
 
 
 def _causes(descent: Descent, given: Equations, track: Track, own_terms: Bools) -> list[str]:

@@ -54,7 +54,7 @@ def rivals(
         triangle, rows, prices, required, seeds=[own, best], floor=floor, sizes=sizes, afresh=False
     )
 
-    rest = triangle_of(triangle[:, np.r_[np.flatnonzero(own), -1]])[-1, -1] ** 2 + floor + 1e-300
+    rest = linear.misfit_of(linear.track.free) + floor + 1e-300
     baseline = rows * np.log(rest) + prices[own & ~required].sum()
     results = []
     for subset in subsets:

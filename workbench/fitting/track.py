@@ -8,6 +8,7 @@ import numpy as np
 from workbench.arrays import Bools, Floats
 from workbench.dynamics.equations import Equations
 from workbench.fitting.regression import factor
+from workbench.fitting.subsets import triangle_of
 
 CHANCE = 14.0  # deviance that drift gains by chance about once in a thousand fits
 LAGS = 20  # windows over which innovations are tested for a pattern: more than a period
@@ -124,6 +125,10 @@ class Linear:
         chosen = np.ones(self.triangle.shape[1] - 1, dtype=bool)
         chosen[: self.entries.sum()] = free[self.entries]
         return chosen
+
+    def misfit_of(self, free: Bools) -> float:
+        """The least misfit, to first order, with these free coefficients."""
+        return float(triangle_of(self.triangle[:, np.append(self.columns(free), True)])[-1, -1] ** 2)
 
     def solve(self, free: Bools) -> Equations:
         """The best equations, to first order, in which only these of the entries are not zero."""

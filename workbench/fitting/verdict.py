@@ -73,15 +73,13 @@ def judge(
         doubts, praise = diagnosis.examine(tracker, given, library or Library(), fitted=fitted)
     else:
         doubts, praise = [f"With over {MOST_STATES} variables, only the forecasts are tested."], ""
+    if outlook.escapes:
+        doubts.append(diagnosis.ESCAPES)
     predicts = outlook.skill >= PREDICTS and not outlook.unpredicted
     verdict: Verdict = "unsupported" if not predicts else "approximate" if doubts else "supported"
     notes = [praise, _describe(outlook)] if verdict == "supported" else [_describe(outlook), *doubts]
     if not (predicts or doubts):
         notes.append(diagnosis.FAINT)
-    if outlook.escapes:
-        notes.append(
-            "Left to run, the model usually escapes far beyond the data. Trust only short forecasts."
-        )
     if total := conserved_sum(observations):
         notes.append(
             f"{total} is conserved, so other equations give the same motion on these data. "

@@ -70,7 +70,9 @@ def spectrum_figure(signal: Signal, embedding: Embedding) -> go.Figure:
             dict(series(modes[[0, -1]], [signal.noise.max()] * 2, "Noise", GREY, line={"dash": "dot"}))
         )
     return quick_figure(
-        traces, xaxis={"title": {"text": "mode"}}, yaxis={"title": {"text": "singular value"}, "type": "log", "dtick": 1}
+        traces,
+        xaxis={"title": {"text": "mode"}},
+        yaxis={"title": {"text": "singular value"}, "type": "log", "dtick": 1},
     )
 
 

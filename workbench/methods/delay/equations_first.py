@@ -26,6 +26,7 @@ from workbench.methods.delay.judging import SHORT
 from workbench.methods.delay.ladder import LARGER_MODEL, SEARCHED, Ladder
 from workbench.methods.delay.locating import LOST, Lost, error, locate_well, visited
 from workbench.methods.delay.monitor import Monitor
+from workbench.methods.delay.restoring import restored
 from workbench.methods.delay.search import CHECK_SPAN, same_states
 from workbench.methods.delay.session import Session
 from workbench.methods.delay.signal import LONGEST_STEP, PRECISION, spaced
@@ -183,11 +184,12 @@ def _polish(monitor: Monitor, frame: Frame, fit: Fit) -> tuple[Fit, Floats]:
     windows = signal.windows(frame.offset, LONGEST_STEP / 2).at(firsts, length)
     equations = basis.equations(basis.changed(coefficients, change) * present)
     fit = refit(locate_well(equations, windows, apply(change, landmarks)), present)
+    fit = restored(frame, fit)
 
     scale, known = readable_scale(frame, fit.equations.coefficients), ~np.isnan(frame.fixed)
     if known.any():
         held = np.where(known, frame.fixed / frame.factors(scale), fit.equations.coefficients)
-        fit = refit(fit_starts(basis.equations(held), windows, fit.starts), present & ~known)
+        fit = refit(fit_starts(basis.equations(held), windows, fit.starts), (held != 0) & ~known)
     if error(fit) > LOST / 2:
         raise Lost
     return fit, scale

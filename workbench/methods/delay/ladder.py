@@ -14,7 +14,7 @@ from workbench.methods.delay.monitor import Monitor
 from workbench.methods.delay.pruning import Pruner
 from workbench.methods.delay.search import Search
 
-ATTEMPTS = {2: 5, 3: 100, 4: 20}  # by dimension: a plane has few minima, and four states cost the most
+ATTEMPTS = {2: 5, 3: 150, 4: 20}  # by dimension: a plane has few minima, and four states cost the most
 CUBIC_ATTEMPTS = {2: 6, 3: 10, 4: 8}
 ALONE = 4  # times the small budgets, when the user has ruled out every other size
 MORE_ATTEMPTS = 6  # after the noise floor is reached: another solution may have a shorter form

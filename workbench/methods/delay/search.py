@@ -25,6 +25,7 @@ WINDOWS = 48  # in an attempt: enough to hold thirty coefficients, few enough fo
 CHECK_SPAN, CHECK_WINDOWS = 8.0, 96  # the wider sample on which a promising fit is confirmed
 FRESH_FIRST = 8  # attempts before any varies an earlier one
 VARIED = 0.5  # share of the later attempts that do
+CONFIRMED = 0.25  # share of those that vary a confirmed fit, which pruning may have improved
 AT_FLOOR = 1.05  # times the noise's variance: the right equations score about 0.9
 SAME_ERROR = 1.1  # fits within this factor count as one minimum when choosing parents
 SAME_STATES = 0.998  # canonical correlation above which two fits differ only by an affine change
@@ -99,6 +100,8 @@ class Search:
     def _guess(self) -> Floats:
         if self._parents and self.attempts > FRESH_FIRST and self.rng.random() < VARIED:
             parent = self._parents[min(int(self.rng.exponential(3)), len(self._parents) - 1)]
+            if self.found and self.rng.random() < CONFIRMED:
+                parent = self.found[min(int(self.rng.exponential(1)), len(self.found) - 1)]
             return guesses.varied(self.basis, self.signal, self.along_signal(parent), self.rng)
         return guesses.fresh(self.basis, self.signal, self.rng)
 

@@ -74,3 +74,21 @@ def test_the_lasso_agrees_with_scikit_learn(penalty):
 def test_a_term_with_no_value_is_named():
     with pytest.raises(wb.InputError, match=r"log\(x\) has no finite value at t = 0"):
         wb.discover(NOISY, wb.Library(1, extra=["log(x)"]), wb.STLSQ(0.1))
+
+
+def test_a_long_record_gives_the_same_fit_in_pieces(monkeypatch):
+    data = wb.simulate("lorenz", samples=20_000, noise=0.01)
+    data = data.replace(runs=[slice(0, 15_000), *(slice(a, a + 500) for a in range(15_000, 20_000, 500))])
+    library = wb.Library(2, fixed={"x": {"y": 10}})
+    whole = wb.discover(data, library, wb.STLSQ())
+    monkeypatch.setattr("workbench.fitting.rows.PIECE_SAMPLES", 4_000)
+    pieced = wb.discover(data, library, wb.STLSQ())
+    assert pieced.evidence.problem.regression.samples < whole.evidence.problem.regression.samples
+    np.testing.assert_allclose(pieced.equations.coefficients, whole.equations.coefficients, rtol=0.01)
+
+
+@pytest.mark.parametrize("method", [wb.STLSQ(), wb.Lasso(), wb.EntropicRegression()])
+@pytest.mark.parametrize(("system", "dt"), [("lorenz", 0.05), ("rossler", 0.16), ("chen", 0.024)])
+def test_false_terms_do_not_fit_the_error_of_a_coarse_clock(method, system, dt):
+    data = wb.simulate(system, samples=2_000, dt=dt, transient=1)
+    assert wb.discover(data, method=method).compare(data).exact

@@ -1,8 +1,10 @@
 """The rows of the regression x' = Θ ξ, from given, differenced, smoothed or weak-form derivatives."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from workbench.data.dataset import Dataset
 from workbench.dynamics.library import Candidates
 from workbench.errors import InputError, check_choice
 from workbench.fitting.derivatives import finite_differences, smoothed, smoothing_width
+from workbench.fitting.noise import correlation_lag
 from workbench.fitting.record import prepare
 from workbench.fitting.regression import BLOCK_ROWS, Regression, blocks, factor_blocks
 
@@ -19,32 +22,71 @@ DERIVATIVES = ("given", "finite", "smoothed", "weak")
 # The share of a derivative that each scheme gets wrong on clean data. That error is smooth, so terms can
 # fit it: a residual below this is no evidence.
 ACCURACY = {"given": 1e-8, "finite": 1e-2, "smoothed": 1e-2, "weak": 1e-4}
+# On a coarse clock the weak form does worse: this over the fourth power of the correlation lag is a few
+# times its error, as measured on the built-in systems at lags of 2 to 5 samples.
+COARSE_ERROR = 0.25
 WINDOWS_PER_HALF_WIDTH = 4  # closer windows would only repeat each other
 FEWEST_BLOCK_ROWS = 64  # with wide windows, smaller blocks would spend their time in Python
+PIECE_SAMPLES = 100_000  # the weak form of a longer record is built in pieces: it takes 1 kB a sample
+WINDOWS_PER_PIECE = 100  # side by side at least, so that few are lost at the cuts
 CLEARLY_BETTER = 0.1  # fall in the mean log residual for which spikes count as real faults
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """`targets` (rows, equations), less any fixed terms, and the nodes at which the library is evaluated.
+class _Piece:
+    """Slopes (rows, equations), and the nodes at which the library is evaluated to explain them.
 
-    `average` takes values at the nodes to rows; without it each node is a row. `independent` is about
-    how many rows carry separate noise.
+    `average` takes values at the nodes to rows; without it each node is a row.
     """
 
-    candidates: Candidates
-    derivative: str
     t: Floats
     x: Floats
     u: Floats
-    targets: Floats
-    independent: float
+    slopes: Floats
     average: Any = None
+
+    def targets(self, candidates: Candidates) -> Floats:
+        if np.isnan(candidates.fixed).all():
+            return self.slopes
+        known = candidates.equations(np.zeros(candidates.fixed.shape)).rates(self.t, self.x, self.u)
+        return self.slopes - (known if self.average is None else self.average @ known)
+
+    def thetas(self, candidates: Candidates) -> Iterator[Floats]:
+        nodes_per_row = max(1, len(self.t) // len(self.slopes))
+        for rows in blocks(len(self.slopes), max(FEWEST_BLOCK_ROWS, BLOCK_ROWS // nodes_per_row)):
+            if self.average is None:
+                yield self._values(candidates, rows)
+            else:
+                average = self.average[rows]
+                nodes = slice(average.indices.min(), average.indices.max() + 1)
+                yield average[:, nodes] @ self._values(candidates, nodes)
+
+    def _values(self, candidates: Candidates, nodes: slice) -> Floats:
+        values = candidates.evaluate(self.t[nodes], self.x[nodes], self.u[nodes])
+        if not np.isfinite(values).all():
+            row, column = np.argwhere(~np.isfinite(values))[0]
+            raise InputError(
+                f"The term {candidates.terms[column]} has no finite value at t = {self.t[nodes][row]:.6g}. "
+                "Leave it out of the library, or crop the record."
+            )
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The regression of a record. `independent` is about how many of its rows carry separate noise."""
+
+    candidates: Candidates
+    derivative: str
+    pieces: tuple[_Piece, ...]
+    independent: float
+    accuracy: float
     notes: tuple[str, ...] = ()
 
-    @property
-    def accuracy(self) -> float:
-        return ACCURACY[self.derivative]
+    @cached_property
+    def targets(self) -> Floats:
+        """x' less any fixed terms, (rows, equations)."""
+        return np.concatenate([piece.targets(self.candidates) for piece in self.pieces])
 
     @cached_property
     def regression(self) -> Regression:
@@ -52,26 +94,11 @@ class Rows:
 
     def blocks(self) -> Iterator[tuple[Floats, Floats]]:
         """The library matrix and the targets, some rows at a time, so that the whole need never exist."""
-        nodes_per_row = max(1, len(self.t) // len(self.targets))
-        for rows in blocks(len(self.targets), max(FEWEST_BLOCK_ROWS, BLOCK_ROWS // nodes_per_row)):
-            if self.average is None:
-                theta = self._values(rows)
-            else:
-                average = self.average[rows]
-                nodes = slice(average.indices.min(), average.indices.max() + 1)
-                theta = average[:, nodes] @ self._values(nodes)
-            yield theta, self.targets[rows]
-
-    def _values(self, nodes: slice) -> Floats:
-        values = self.candidates.evaluate(self.t[nodes], self.x[nodes], self.u[nodes])
-        if not np.isfinite(values).all():
-            row, column = np.argwhere(~np.isfinite(values))[0]
-            raise InputError(
-                f"The term {self.candidates.terms[column]} has no finite value "
-                f"at t = {self.t[nodes][row]:.6g}. "
-                "Leave it out of the library, or crop the record."
-            )
-        return values
+        first = 0
+        for piece in self.pieces:
+            for theta in piece.thetas(self.candidates):
+                yield theta, self.targets[first : first + len(theta)]
+                first += len(theta)
 
 
 def regression_rows(
@@ -102,9 +129,12 @@ def regression_rows(
         from workbench.fitting.weak_form import natural_half_width
 
         width = 2 * natural_half_width(mended)
-    rows = _estimated_rows(stretches, candidates, derivative, width)
+    accuracy = ACCURACY[derivative]
+    if derivative == "weak":
+        accuracy = max(accuracy, COARSE_ERROR / correlation_lag(mended) ** 4)
+    rows = _estimated_rows(stretches, candidates, derivative, width, accuracy)
     if spikes:
-        without_spikes = _estimated_rows(mended, candidates, derivative, width)
+        without_spikes = _estimated_rows(mended, candidates, derivative, width, accuracy)
         if _log_residual(without_spikes) < _log_residual(rows) - CLEARLY_BETTER:
             rows, notes = without_spikes, (*notes, f"{spikes:,} outliers were replaced by smoothed values.")
     return replace(rows, notes=notes)
@@ -116,42 +146,48 @@ def _given_rows(data: Dataset, candidates: Candidates) -> Rows:
     complete = ~np.isnan(np.hstack([data.x, data.u, data.dx])).any(axis=1)
     if not complete.any():
         raise InputError("Every row has a missing value: leave out the column that is empty.")
-    t, x, u, dx = (values[complete] for values in (data.t, data.x, data.u, data.dx))
+    piece = _Piece(*(values[complete] for values in (data.t, data.x, data.u, data.dx)))
     notes = (
         ()
         if complete.all()
         else (f"{np.count_nonzero(~complete):,} rows with missing values were left out.",)
     )
-    return Rows(candidates, "given", t, x, u, _less_fixed(dx, candidates, t, x, u), len(t), notes=notes)
+    return Rows(candidates, "given", (piece,), len(piece.t), ACCURACY["given"], notes)
 
 
-def _estimated_rows(data: Dataset, candidates: Candidates, derivative: str, width: int | None) -> Rows:
+def _estimated_rows(
+    data: Dataset, candidates: Candidates, derivative: str, width: int | None, accuracy: float
+) -> Rows:
     if derivative == "weak":
-        from workbench.fitting.weak_form import weak_form
-
         half_width = max(1, (width or 0) // 2)
-        form = weak_form(data, half_width, max(1, half_width // WINDOWS_PER_HALF_WIDTH))
-        t, x = data.t[form.rows], data.x[form.rows]
-        targets = _less_fixed(form.slope @ x, candidates, t, x, form.u, form.average)
-        independent = min(len(targets), len(data) / half_width)
-        return Rows(candidates, derivative, t, x, form.u, targets, independent, form.average)
+        pieces = tuple(_weak_piece(part, half_width) for part in _parts(data, 2 * half_width))
+        windows = sum(len(piece.slopes) for piece in pieces)
+        return Rows(candidates, derivative, pieces, min(windows, len(data) / half_width), accuracy)
     if derivative == "smoothed":
         width = width or smoothing_width(data)
         (x, dx), independent = smoothed(data, width), len(data) / width
     else:
         x, dx, independent = data.x, finite_differences(data), len(data)
-    return Rows(
-        candidates, derivative, data.t, x, data.u, _less_fixed(dx, candidates, data.t, x, data.u), independent
-    )
+    return Rows(candidates, derivative, (_Piece(data.t, x, data.u, dx),), independent, accuracy)
 
 
-def _less_fixed(
-    slopes: Floats, candidates: Candidates, t: Floats, x: Floats, u: Floats, average: Any = None
-) -> Floats:
-    if np.isnan(candidates.fixed).all():
-        return slopes
-    known = candidates.equations(np.zeros(candidates.fixed.shape)).rates(t, x, u)
-    return slopes - (known if average is None else average @ known)
+def _weak_piece(data: Dataset, half_width: int) -> _Piece:
+    from workbench.fitting.weak_form import weak_form
+
+    form = weak_form(data, half_width, max(1, half_width // WINDOWS_PER_HALF_WIDTH))
+    x = data.x[form.rows]
+    return _Piece(data.t[form.rows], x, form.u, form.slope @ x, form.average)
+
+
+def _parts(data: Dataset, width: int) -> Iterator[Dataset]:
+    """The record in parts of about one length: long runs are cut evenly, and short ones kept together."""
+    size = max(PIECE_SAMPLES, WINDOWS_PER_PIECE * width)
+    stretches = []
+    for run in data.runs:
+        cuts = np.linspace(run.start, run.stop, math.ceil((run.stop - run.start) / size) + 1).astype(int)
+        stretches += [slice(*ends) for ends in pairwise(cuts.tolist())]
+    for _, together in groupby(stretches, lambda stretch: stretch.start // size):
+        yield data if len(data) <= size else data.replace(runs=list(together))
 
 
 def _log_residual(rows: Rows) -> float:

@@ -31,7 +31,7 @@ MAX_POINTS = 1_000_000
 FEWEST_ROWS = 30  # with fewer, the shuffle test's tolerance exceeds what most true terms add
 SPARE_ROWS = 10  # beyond the number of terms or of neighbours
 LOWEST_FLOOR = 1e-6  # of a derivative's sd: even given derivatives are seldom written with more digits
-CRUDE = 1e-3  # a scheme's error above which a fall in the residual may only be terms fitting that error
+CRUDE = ("finite", "smoothed")  # with these, a fall in the residual may only be terms fitting their error
 
 
 @dataclass(frozen=True)
@@ -219,7 +219,7 @@ class EntropicRegression:
         if self.mode == "classic":
             return ClassicSearch(*problem)
         constant = next((k for k in allowed - kept if not candidates.terms[k].symbols), None)
-        return ImprovedSearch(*problem, constant=constant, trust_residual=work.rows.accuracy <= CRUDE)
+        return ImprovedSearch(*problem, constant=constant, trust_residual=work.rows.derivative not in CRUDE)
 
     def _coefficients(self, work: "Work", equation: int, terms: Terms) -> Floats:
         projections = work.scores[equation].projections

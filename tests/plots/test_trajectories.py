@@ -64,3 +64,16 @@ def test_terms_are_marked_against_the_truth():
 
 def test_a_system_is_shown_with_its_parameters_by_name():
     assert "<var>β</var>&#8202;<var>z</var>" in system_html(wb.SYSTEMS["lorenz"])
+
+
+def test_a_velocity_needs_no_row_and_lookalike_names_stay_apart():
+    assert equations_html(wb.Equations.parse({"x": "x_dot", "x_dot": "-x"})).count(" =</span>") == 1
+    text = equations_html(wb.Equations.parse({"x1": "x_1", "x_1": "-x1"}))
+    assert ">x_1<" in text and ">x1<" in text
+
+
+def test_a_model_that_drifts_off_without_blowing_up_is_noticed():
+    t = np.linspace(0, 10, 1_001)
+    data = wb.Dataset(t, np.sin(t))
+    assert roll_out(wb.Model(wb.Equations.parse({"x": "1"}), data), data).escape == pytest.approx(3, abs=0.02)
+    assert roll_out(EXACT, DATA).escape is None

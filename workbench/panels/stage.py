@@ -150,6 +150,8 @@ class Stage(widgets.Box):
             self.outcome.value = (
                 "No term is left, so the model stands still. Ask less of each term, or offer others."
             )
+        elif not rollout.reason and (escape := rollout.escape) is not None:
+            self.outcome.value = f"The model is far outside the range of the data by t = {escape:.4g}."
         else:
             drawn = rollout.path is not None and len(rollout.path) > 0
             self.outcome.value = rollout.reason + (CUT_SHORT if rollout.reason and drawn else "")

@@ -5,15 +5,16 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.data.names import TIME
 from workbench.dynamics.comparison import Comparison, TermComparison
 from workbench.dynamics.equations import FIGURES, Equations
 from workbench.dynamics.parsing import parse
-from workbench.dynamics.printing import _GREEK, Printer
+from workbench.dynamics.printing import _GREEK, LatexPrinter, Printer
 from workbench.dynamics.systems import System
-from workbench.dynamics.terms import Term
+from workbench.dynamics.terms import Term, symbol
 
 STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 MINUS = "−"
@@ -21,9 +22,11 @@ MINUS = "−"
 SIZES = {"": (3, 42), " wb-dense": (4, 56)}
 
 
+@dataclass(frozen=True)
 class HtmlPrinter(Printer):
-    """Markup for the `wb-math` style."""
+    """Markup for the `wb-math` style. `verbatim` names are spelled as they are."""
 
+    verbatim: frozenset[str] = frozenset()
     times = "&#8202;"
 
     def number(self, value: float) -> str:
@@ -31,6 +34,8 @@ class HtmlPrinter(Printer):
         return (f"{digits}×10<sup>{int(exponent)}</sup>" if exponent else digits).replace("-", MINUS)
 
     def symbol(self, name: str) -> str:
+        if name in self.verbatim:
+            return f'<var class="wb-word">{html.escape(name)}</var>'
         if name.endswith("_dot"):
             return self.rate(name.removesuffix("_dot"))
         stem, index = _split(name)
@@ -40,9 +45,9 @@ class HtmlPrinter(Printer):
     def rate(self, name: str) -> str:
         """The time derivative of a variable: dots above a letter, primes after a word."""
         order = 1
-        while name.endswith("_dot"):
+        while name.endswith("_dot") and name not in self.verbatim:
             name, order = name.removesuffix("_dot"), order + 1
-        if len(_split(name)[0]) > 1 or order > 2:
+        if name in self.verbatim or len(_split(name)[0]) > 1 or order > 2:
             return self.symbol(name) + "′" * order
         return self.symbol(name).replace("<var>", f'<var data-dots="{"˙¨"[order - 1]}">')
 
@@ -66,18 +71,22 @@ PRINTER = HtmlPrinter(FIGURES)
 
 def equations_html(equations: Equations, comparison: Comparison | None = None) -> str:
     """A row for each equation. With a comparison, each term is marked right, missing or spurious."""
-    if comparison is None:
-        rows = [(PRINTER.rate(name), _terms(side.parts)) for name, side in equations.sides.items()]
-        return _grid(
-            rows + [(PRINTER.symbol(n), PRINTER.number(value)) for n, value in equations.constants.items()]
-        )
+    defined = {name for name, side in equations.sides.items() if side == symbol(f"{name}_dot")}
+    false_rates = {f"{name}_dot" for name in equations.names if name not in defined}
+    printer = HtmlPrinter(FIGURES, frozenset(false_rates | LatexPrinter().lookalikes(equations.variables)))
     rows = []
     for name, side in equations.sides.items():
-        parts = [] if side.parts else ["0"]
-        for entry in comparison.terms:
-            if entry.equation == name:
-                parts.append(_term(entry.term, entry.found or entry.true, first=not parts, entry=entry))
-        rows.append((PRINTER.rate(name), " ".join(parts)))
+        if comparison is not None:
+            parts = [] if side.parts else ["0"]
+            for entry in (entry for entry in comparison.terms if entry.equation == name):
+                parts.append(
+                    _term(printer, entry.term, entry.found or entry.true, first=not parts, entry=entry)
+                )
+            rows.append((printer.rate(name), " ".join(parts)))
+        elif name not in defined or printer.rate(name) != printer.sum(side):  # ẋ = ẋ goes without saying
+            rows.append((printer.rate(name), _terms(printer, side.parts)))
+    if comparison is None:
+        rows += [(printer.symbol(name), printer.number(value)) for name, value in equations.constants.items()]
     return _grid(rows)
 
 
@@ -91,7 +100,7 @@ def system_html(system: System) -> str:
     sides = {name: parse(side, symbols).parts for name, side in system.sides.items()}
     return _grid(
         [
-            (PRINTER.rate(name), _terms([(parameters_first(t), w) for t, w in side]))
+            (PRINTER.rate(name), _terms(PRINTER, [(parameters_first(t), w) for t, w in side]))
             for name, side in sides.items()
         ]
     )
@@ -113,8 +122,10 @@ def comparison_html(comparison: Comparison) -> str:
     return f'<div class="wb-key">{marks}<span>coefficient error {size}%</span></div>'
 
 
-def _terms(parts: Iterable[tuple[Term, float]]) -> str:
-    return " ".join(_term(term, weight, first=not k) for k, (term, weight) in enumerate(parts)) or "0"
+def _terms(printer: Printer, parts: Iterable[tuple[Term, float]]) -> str:
+    return (
+        " ".join(_term(printer, term, weight, first=not k) for k, (term, weight) in enumerate(parts)) or "0"
+    )
 
 
 def _grid(rows: list[tuple[str, str]]) -> str:
@@ -139,8 +150,10 @@ def _sign(weight: float, *, first: bool) -> str:
     return (MINUS if weight < 0 else "") if first else f"{MINUS if weight < 0 else '+'} "
 
 
-def _term(term: Term, weight: float, *, first: bool, entry: TermComparison | None = None) -> str:
-    text = _sign(weight, first=first) + PRINTER.product(term, weight)
+def _term(
+    printer: Printer, term: Term, weight: float, *, first: bool, entry: TermComparison | None = None
+) -> str:
+    text = _sign(weight, first=first) + printer.product(term, weight)
     if entry is None:
         return f'<span class="wb-term">{text}</span>'
     tip = f"{entry.status}: found {entry.found:.6g}, true {entry.true:.6g}"

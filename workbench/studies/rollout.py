@@ -50,6 +50,15 @@ class Rollout:
         """Roughly how often the liveliest variable swings to and fro."""
         return cycles(self.reference)
 
+    @property
+    def escape(self) -> float | None:
+        """When the model first lies further outside the data's range than that range is wide, if ever."""
+        if self.path is None or not len(self.path):
+            return None
+        low, high = np.fmin.reduce(self.reference), np.fmax.reduce(self.reference)
+        outside = ((np.abs(self.path - (low + high) / 2) > 1.5 * (high - low)) & (high > low)).any(axis=1)
+        return float(self.t[outside.argmax()]) if outside.any() else None
+
 
 def roll_out(model: Model | None, data: Dataset) -> Rollout:
     """Run a model along the longest run of a record, from its first complete sample."""

@@ -20,6 +20,7 @@ ALONE = 4  # times the small budgets, when the user has ruled out every other si
 MORE_ATTEMPTS = 6  # after the noise floor is reached: another solution may have a shorter form
 PROJECTIONS = 24  # attempts that start from the states of a fit with one more dimension
 RESCUE_EVERY = 25  # attempts
+RESCUED = (3, 2)  # dimension and degree: a plane does not need it, and larger models prune too slowly
 SLACK, SLACK_ABOVE_FLOOR = 0.04, 0.12  # the share by which pruning may raise the error
 LARGER_MODEL = 2.0  # times by which a larger model must lower the error to be preferred
 SEARCHED = 0.5  # share of the progress bar
@@ -105,7 +106,7 @@ class Ladder:
         """Prune the best fit and free its terms again. Near the answer, pruning removes what misleads."""
         search = self.searches[frame]
         if (
-            frame.allowed.shape != (3, 10)
+            (frame.basis.dimension, frame.degree) != RESCUED
             or search.solved
             or not search.found
             or search.found[0] in self._rescued

@@ -15,7 +15,7 @@ def test_runners_up_are_one_click_away(voila):
         assert screen.plot(name).bounding_box()["height"] > 200
 
     curve = screen.settle().traces("automatic-sizes")
-    page.locator(".wb-rivals tr", has_text="over a million to 1").last.get_by_role("button").click()
+    page.locator(".wb-rivals tr", has_text="drop y in").last.get_by_role("button").click()
     expect(page.locator(".wb-key")).to_contain_text("1 missing")
     expect(page.locator(".wb-verdict-card")).to_contain_text("adding y in y′")
     assert screen.settle().traces("automatic-sizes") != curve

@@ -97,8 +97,8 @@ class Track:
         """
         if not self.systematic:
             return self.inflation
-        rows = POLISH_ROWS if self.stray < SLIGHT else MISFIT_ROWS
-        return max(self.inflation, len(self.innovations) / rows)
+        windows, rows = len(self.innovations), POLISH_ROWS if self.stray < SLIGHT else MISFIT_ROWS
+        return max(1.0, windows / rows, min(self.inflation, windows / POLISH_ROWS))
 
     @property
     def deviations(self) -> Floats:

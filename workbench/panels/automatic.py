@@ -9,6 +9,7 @@ from workbench.dynamics.comparison import compare
 from workbench.dynamics.terms import Term
 from workbench.fitting.model import Model
 from workbench.methods.automatic import Automatic, AutomaticEvidence, Estimate, RunnerUp
+from workbench.methods.automatic.evidence import HOPELESS
 from workbench.panels import controls as ui
 from workbench.panels.clickable import Clickable
 from workbench.panels.method import MethodPanel
@@ -20,7 +21,6 @@ from workbench.plots.typesetting import PRINTER
 ORDERS = {"Decide from the data": None, "First": 1, "Second": 2}
 LISTED = 7  # runners-up in the table; the plot has the rest
 REFINING = "A first answer is on the screen. Simulations are being fitted to refine it…"
-HOPELESS = 28.0  # margin at which the odds pass a million to one
 
 
 class AutomaticPanel(MethodPanel):

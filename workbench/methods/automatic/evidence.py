@@ -11,12 +11,15 @@ from workbench.dynamics.parsing import parse_term
 from workbench.dynamics.terms import Term, monomial
 from workbench.errors import InputError
 from workbench.fitting.descent import Descent
-from workbench.fitting.rivals import Rival, firmness
-from workbench.fitting.track import Linear, Track, constants_in_use
+from workbench.fitting.rivals import Rival, firmness, rivals
+from workbench.fitting.track import Track, constants_in_use
+from workbench.fitting.tracking import FIRST_DRIFT
 
 COVERAGE = 0.95
 NEAR_MISSES = 6  # terms left out that are reported
 PER_SIZE = 2  # runners-up
+CURVE_REACH = 4  # sizes below the best that get them
+HOPELESS = 28.0  # margin at which the odds pass a million to one
 
 
 @dataclass(frozen=True)
@@ -81,18 +84,41 @@ class AutomaticEvidence:
         raise InputError(f"No {what} was estimated. `estimates` lists those that were.")
 
 
-def runners_up(linear: Linear, others: list[Rival]) -> tuple[RunnerUp, ...]:
-    """The best few of each size, smallest first. The track's own choice leads its size."""
-    track, found = linear.track, []
+def runners_up(descent: Descent, track: Track, others: list[Rival]) -> tuple[RunnerUp, ...]:
+    """The best few of each size, smallest first. The track's own choice leads its size.
+
+    Far smaller models need drift, so they are picked on a regression that allows it.
+    """
+    linear, count = descent.linearised(track), track.free.sum()
+    loose = descent.tracker.linearise(track, linear.entries, (min(1.0, track.stray / FIRST_DRIFT) ** 2,))[0]
     floor = max(linear.misfit, linear.rows)
-    ranked = [Rival(track.free, floor, 0.0), *others]
-    for count in sorted({int(rival.free.sum()) for rival in ranked}):
-        for rank, rival in enumerate([rival for rival in ranked if rival.free.sum() == count][:PER_SIZE], 1):
-            equations = (track.equations if rival is ranked[0] else linear.solve(rival.free)).pruned()
+    close = [rival for rival in others if rival.free.sum() >= count or rival.margin < HOPELESS]
+    ranked = [
+        (track.equations, Rival(track.free, floor, 0.0)),
+        *((linear.solve(r.free), r) for r in _leading(close)),
+    ]
+    for rival in _leading(rivals(loose, descent.candidates, descent.costs, track.temper, CURVE_REACH)):
+        if count - CURVE_REACH <= rival.free.sum() < count and not any(
+            (rival.free == known.free).all() for _, known in ranked
+        ):
+            misfit = linear.misfit_of(rival.free) + floor - linear.misfit
+            saved = descent.cost(track) - (rival.free * descent.costs).sum()
+            margin = linear.rows / track.temper * np.log(misfit / floor) - saved
+            ranked.append((loose.solve(rival.free), Rival(rival.free, misfit, float(margin))))
+    found = []
+    for size in sorted({equations.size for equations, _ in ranked}):
+        alike = [(equations, rival) for equations, rival in ranked if equations.size == size]
+        for rank, (equations, rival) in enumerate(alike[:PER_SIZE], 1):
             found.append(
-                RunnerUp(equations, equations.size, rank, float(np.sqrt(rival.misfit / floor)), rival.margin)
+                RunnerUp(equations.pruned(), size, rank, float(np.sqrt(rival.misfit / floor)), rival.margin)
             )
     return tuple(found)
+
+
+def _leading(ranked: list[Rival]) -> list[Rival]:
+    """The first few of each size."""
+    sizes = [rival.free.sum() for rival in ranked]
+    return [rival for place, rival in enumerate(ranked) if sizes[:place].count(sizes[place]) < PER_SIZE]
 
 
 def weighed(

@@ -32,7 +32,6 @@ MOST_WINDOWS = 200_000  # in the last fit of a long record: under ten seconds
 MOST_SECOND_ORDER = 3  # measured variables for which velocities are tried unasked
 GOOD_FORECAST = 0.9  # skill from which a first-order model gives way only to an exact linear one
 SECOND_ORDER_GAIN = 3.0  # otherwise velocities must divide the forecast's square error by this
-CURVE_REACH = 4  # sizes below the best that get a runner-up
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +49,11 @@ class Solution:
 
     @cached_property
     def rivals(self) -> list[Rival]:
-        return self.descent.rivals(self.track, CURVE_REACH)
+        return self.descent.rivals(self.track)
 
     @cached_property
     def curve(self) -> tuple[RunnerUp, ...]:
-        return runners_up(self.descent.linearised(self.track), self.rivals)
+        return runners_up(self.descent, self.track, self.rivals)
 
 
 class Reporter:

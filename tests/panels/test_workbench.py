@@ -50,6 +50,15 @@ def test_it_opens_on_a_finished_example():
     assert bench.tabs.panels == {}
 
 
+def test_an_example_made_of_sines_brings_them_but_a_scene_keeps_its_library(bench):
+    bench.simulator.system.value = "thomas"
+    assert bench.model.compare(bench.data).exact and bench.terms.trig.value
+    bench.simulator.system.value = "lorenz"
+    assert bench.model.library == SMALL.library
+    bench.scene = replace(SMALL, source=Simulation("pendulum", samples=1_000))
+    assert bench.model.library == SMALL.library
+
+
 @pytest.mark.parametrize("scene", SCENES)
 def test_a_scene_its_link_and_its_python_all_give_the_same_model(bench, scene, capsys):
     bench.scene = scene

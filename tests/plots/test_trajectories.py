@@ -77,3 +77,9 @@ def test_a_model_that_drifts_off_without_blowing_up_is_noticed():
     data = wb.Dataset(t, np.sin(t))
     assert roll_out(wb.Model(wb.Equations.parse({"x": "1"}), data), data).escape == pytest.approx(3, abs=0.02)
     assert roll_out(EXACT, DATA).escape is None
+
+
+@pytest.mark.parametrize("system", ["rossler", "thomas", "halvorsen"])
+def test_every_axis_of_a_scene_shows_its_scale(system):
+    scene = attractor_figure(roll_out(None, wb.simulate(system))).layout.scene
+    assert all(2 <= len(axis.tickvals) <= 5 for axis in (scene.xaxis, scene.yaxis, scene.zaxis))

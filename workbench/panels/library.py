@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from workbench.dynamics.library import Library
+from workbench.dynamics.systems import System
 from workbench.dynamics.terms import Term
 from workbench.errors import InputError
 from workbench.fitting.model import Model
@@ -89,6 +90,11 @@ class LibraryPanel(Panel):
             except InputError:
                 self.write(Library(self._library.degree, self._library.max_power, trig=self._library.trig))
 
+    def suit_system(self, old: System, new: System) -> None:
+        """Tick the sines for an example that is made of them, and untick them on leaving it."""
+        if _has_waves(new) != _has_waves(old):
+            self.write(replace(self._library, trig=_has_waves(new)))
+
     def offer(self, model: Model | None) -> None:
         """List the terms in a model's variables, and mark those that it uses."""
         if model is not None:
@@ -125,3 +131,9 @@ class LibraryPanel(Panel):
         self.chips.value = (
             f'<b>Single terms</b><i>Click one to switch it off or on.{rest}</i><p class="wb-math">{chips}</p>'
         )
+
+
+def _has_waves(system: System) -> bool:
+    equations = system.equations().pruned()
+    waves = Library(0, trig=True, without=["1"]).candidates(equations.names).terms
+    return not set(waves).isdisjoint(equations.terms)

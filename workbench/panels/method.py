@@ -12,6 +12,7 @@ from workbench.methods.discovery import discover
 from workbench.panels import controls as ui
 from workbench.panels.library import LibraryPanel
 from workbench.panels.panel import Panel, SourcePanel, Status, messages
+from workbench.panels.simulator import SimulatorPanel
 from workbench.panels.stage import Stage
 from workbench.panels.worker import SCREEN, Worker
 from workbench.progress import Progress
@@ -231,3 +232,5 @@ class MethodPanel(Panel):
 
         if source:
             source.listeners.append(follow_source)
+        if isinstance(source, SimulatorPanel):
+            source.system_listeners.append(terms.suit_system)

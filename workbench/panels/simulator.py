@@ -1,7 +1,7 @@
 """The panel that simulates a known system and measures it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -29,6 +29,7 @@ class SimulatorPanel(SourcePanel):
     """A built-in system or typed equations, with noise and outliers. `data` is the record.
 
     It takes a `Simulation`, or the arguments of `simulate`. `parameters` holds a slider for each name.
+    `system_listeners` are called with the old system and the new when one is picked from the menu.
     """
 
     def __init__(
@@ -65,6 +66,7 @@ class SimulatorPanel(SourcePanel):
             {"Adaptive": "adaptive", "Forward Euler": "euler"},
         )
         self.parameters: dict[str, Any] = {}
+        self.system_listeners: list[Callable[[System, System], None]] = []
         self._pool: list[Any] = []
         self._formula = ui.markup("", "wb-formula")
         self._typing, self._sliders = ui.column(self.equations, self.constants), ui.column()
@@ -166,8 +168,8 @@ class SimulatorPanel(SourcePanel):
     def _change_system(self) -> None:
         """Keep how the system is measured. Typing starts from the system that was on show."""
         now = self._simulation
+        old = as_system(now.system, now.parameters)
         if self.system.value == TYPED:
-            old = as_system(now.system, now.parameters)
             values = {**old.parameters, **now.parameters}
             self.simulation = replace(
                 now, system=dict(old.sides), parameters=values, start=now.start or old.start, dt=self.dt.value
@@ -176,6 +178,8 @@ class SimulatorPanel(SourcePanel):
             self.simulation = replace(
                 now, system=self.system.value, parameters={}, start=None, dt=None, observe=()
             )
+            for listener in self.system_listeners:
+                listener(old, SYSTEMS[self.system.value])
 
     def _change_equations(self) -> None:
         sides, now = typed.equations(self.equations.value), self._simulation

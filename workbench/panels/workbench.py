@@ -66,6 +66,7 @@ class Workbench(Panel):
         self._open_first = partial(self.load, EXAMPLE if data is None else data, **options)
         with SCREEN:
             self.simulator.listeners.append(self._feed)
+            self.simulator.system_listeners.append(self.terms.suit_system)
             self.watch(self._connect, self.source, self.method_menu)
             self._open_first()
 

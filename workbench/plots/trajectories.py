@@ -11,17 +11,16 @@ import plotly.graph_objects as go
 from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
 from workbench.plots.theme import DATA, MODEL, plain, quick_figure, series
+from workbench.plots.typesetting import letters
 from workbench.studies.rollout import FEW, FINE, Rollout
 
-MARGIN, FLAT_MARGIN = (
-    0.1,
-    0.16,
-)  # of the data's span on each side, whatever the model does, so axes hold still
+# Of the data's span on each side, whatever the model does, so that axes hold still.
+MARGIN, FLAT_MARGIN = 0.1, 0.16
 SINGLE = 1e20  # data of a size within this factor of 1 travel in single precision, blow-ups included
 DOTS = 2_000  # noisy samples drawn around the true curve
 DENSE = 60  # cycles past which thinner lines keep the turns apart
 FORECAST_CYCLES = 20  # more than this in one plot run together
-TICKS = 4  # intervals on an axis of a scene, at most
+TICKS = 5  # on an axis of a scene, at most
 LABEL_ROOM = 27  # characters that fit along the height of a time plot
 MAX_ROWS = 6  # variables stacked in one time plot
 SECONDS_PER_CYCLE, SHORTEST_PLAY = 1.6, 8.0
@@ -42,7 +41,7 @@ def attractor_figure(
     size = np.abs(np.nan_to_num(rollout.reference[:, axes])).max(axis=0)
     dtype = "f4" if spatial and ((size > 1 / SINGLE) & (size < SINGLE)).all() else "f8"
     names = "xyz" if spatial else "xy"
-    titles = ["t"] * (len(axes) == 1) + [plain(rollout.labels[axis]) for axis in axes]
+    titles = ["t"] * (len(axes) == 1) + [plain(letters(rollout.labels[axis])) for axis in axes]
 
     def points(t: Floats, x: Floats, step: int = 1) -> dict[str, Floats]:
         columns = [t[: len(x)]] * (len(axes) == 1) + [x[:, axis] for axis in axes]
@@ -134,13 +133,16 @@ def _ticks(low: float, high: float) -> list[float]:
     """A few round values clear of the ends, where the labels of two axes would collide."""
     inset = 0.75 * MARGIN * (high - low)
     decade = 10.0 ** math.floor(math.log10((high - low) / TICKS))
-    step = next(decade * k for k in (1, 2, 5, 10) if (high - low - 2 * inset) / (decade * k) <= TICKS)
-    return [step * k for k in range(math.ceil((low + inset) / step), math.floor((high - inset) / step) + 1)]
+    choices = (
+        [step * k for k in range(math.ceil((low + inset) / step), math.floor((high - inset) / step) + 1)]
+        for step in (decade, 2 * decade, 5 * decade, 10 * decade)
+    )
+    return next(ticks for ticks in choices if len(ticks) <= TICKS)
 
 
 def _folded(label: str, rows: int) -> str:
     """A label in two short lines, to fit beside one of several stacked plots."""
-    lines = textwrap.wrap(label, max(6, LABEL_ROOM // rows), max_lines=2, placeholder="…")
+    lines = textwrap.wrap(letters(label), max(6, LABEL_ROOM // rows), max_lines=2, placeholder="…")
     return "<br>".join(map(plain, lines))
 
 

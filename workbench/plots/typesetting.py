@@ -18,6 +18,7 @@ from workbench.dynamics.terms import Term, symbol
 
 STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 MINUS = "−"
+TALL = "bdfhijkltβδζθλξ"  # small letters that would run into a dot at the usual height
 # Equations that need more lines of this many characters are set in the next smaller type.
 SIZES = {"": (3, 42), " wb-dense": (4, 56)}
 
@@ -49,7 +50,9 @@ class HtmlPrinter(Printer):
             name, order = name.removesuffix("_dot"), order + 1
         if name in self.verbatim or len(_split(name)[0]) > 1 or order > 2:
             return self.symbol(name) + "′" * order
-        return self.symbol(name).replace("<var>", f'<var data-dots="{"˙¨"[order - 1]}">')
+        letter = _split(name)[0]
+        tall = ' class="wb-tall"' * (letter.isupper() or letter in TALL)
+        return self.symbol(name).replace("<var>", f'<var{tall} data-dots="{"˙¨"[order - 1]}">')
 
     def raised(self, base: str, exponent: str, *, compound: bool = False) -> str:
         return f"{base}<sup>{exponent}</sup>"

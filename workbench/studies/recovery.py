@@ -173,7 +173,9 @@ def recovery_map(
 def variable_settings(scene: Scene) -> list[str]:
     """The names that `vary` takes for this scene."""
     source = _simulation(scene)
-    fields = dataclasses.asdict(scene.method) if dataclasses.is_dataclass(scene.method) else {}
+    fields: dict[str, Any] = (
+        dataclasses.asdict(scene.method) if dataclasses.is_dataclass(scene.method) else {}
+    )
     parameters = as_system(source.system, source.parameters).parameters
     return list(dict.fromkeys([*MEASUREMENT, "seed", *parameters, "degree", *fields]))
 

@@ -68,7 +68,8 @@ def train_equations_first(session: Session) -> tuple[Frame, Latent]:
     if not finalists:
         raise InputError(
             "No equations were found that follow the signal even briefly. "
-            "Check that it is smooth and sampled many times in each oscillation."
+            "Check that it is smooth and sampled many times in each oscillation, and loosen any rules "
+            "in the library."
         )
     best = min(finalists, key=lambda finalist: finalist.rank)
     if np.isfinite(best.rank[1]):

@@ -1,6 +1,7 @@
 """From a dense fit to the shortest equations that follow the signal as well."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,7 @@ from workbench.arrays import Bools, Floats
 from workbench.fitting.windows import Fit, fit_starts, linearise, refine
 from workbench.methods.delay.basis import Basis
 from workbench.methods.delay.coordinates import sizes, sparsest
-from workbench.methods.delay.locating import LOST, error, locate_well, visited
+from workbench.methods.delay.locating import LOST, Lost, error, locate_well, visited
 from workbench.methods.delay.signal import PRECISION
 
 OUTLYING = 10.0  # times the error allowed: the most that one window can cost
@@ -74,8 +75,12 @@ class Pruner:
         fit, self._seen = self._benchmark(dense), set()
         for _ in range(ROUNDS):
             for tried, spelling in enumerate(self._spellings(fit, bool(results))):
-                results.append(self.prune(spelling))
-                if tried and min(result.equations.size for result in results) > to_beat + HOPELESS:
+                with suppress(Lost):  # as when these coordinates need a term that the library rules out
+                    results.append(self.prune(spelling))
+                if (
+                    tried
+                    and min((result.equations.size for result in results), default=0) > to_beat + HOPELESS
+                ):
                     return self.ranked(results)
             if not results or self.ranked(results)[0] is fit:
                 break

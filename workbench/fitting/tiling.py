@@ -85,7 +85,7 @@ class Tiling:
         constants = constants_in_use(equations, entries)
         width, count = states + int(entries.sum()) + len(constants) + 1, len(windows)
         per_window = width * states * (self.length + 1)
-        self.work += count * per_window
+        self.work += count * per_window * max(1, self.substeps // 4)  # storing one costs about four steps
         seen, moved = np.empty((count, measured, width)), np.empty((count, states, width))
         residuals, chunk = np.zeros(self._values.shape), max(64, CHUNK_VALUES // per_window)
         with np.errstate(all="ignore"):

@@ -153,16 +153,29 @@ class Equations:
         """Each right-hand side as text, with constants put in. `figures=None` keeps every digit."""
         return {name: Printer(figures).sum(side) for name, side in self.expanded.sides.items()}
 
-    def latex(self, figures: int | None = FIGURES) -> str:
-        """An `aligned` environment, for maths mode. A velocity's definition goes without saying."""
-        defined = {name for name, side in self.sides.items() if side == symbol(f"{name}_dot")}
-        false_rates = {f"{name}_dot" for name in self.names if name not in defined}
-        printer = LatexPrinter(figures, frozenset(false_rates | LatexPrinter().lookalikes(self.variables)))
-        rows = [
-            f"{printer.rate(name)} &= {printer.sum(side)}"
+    @property
+    def verbatim(self) -> frozenset[str]:
+        """Names to spell as they are, since typeset they would pass for a rate or for another name."""
+        false_rates = {f"{name}_dot" for name in self.names if not self._defines_velocity(name)}
+        return frozenset(false_rates | LatexPrinter().lookalikes(self.variables))
+
+    @property
+    def stated(self) -> dict[str, Sum]:
+        """The sides worth typesetting. A velocity's definition, ẋ = ẋ, goes without saying."""
+        verbatim = self.verbatim
+        return {
+            name: side
             for name, side in self.sides.items()
-            if name not in defined or printer.rate(name) != printer.sum(side)
-        ]
+            if not self._defines_velocity(name) or verbatim & {name, f"{name}_dot"}
+        }
+
+    def _defines_velocity(self, name: str) -> bool:
+        return self.sides[name] == symbol(f"{name}_dot")
+
+    def latex(self, figures: int | None = FIGURES) -> str:
+        """An `aligned` environment, for maths mode."""
+        printer = LatexPrinter(figures, self.verbatim)
+        rows = [f"{printer.rate(name)} &= {printer.sum(side)}" for name, side in self.stated.items()]
         rows += [
             f"{printer.symbol(name)} &= {printer.number(value)}" for name, value in self.constants.items()
         ]

@@ -10,7 +10,7 @@ from typing import Any
 from workbench.data.names import TIME
 from workbench.dynamics.terms import GROUP, ONE, POWER, Call, Factor, Sum, Term
 
-_GREEK = frozenset(
+GREEK = frozenset(
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "  # noqa: SIM905
     "phi chi psi omega Gamma Delta Theta Lambda Sigma Phi Psi Omega".split()
 )
@@ -100,9 +100,9 @@ class LatexPrinter(Printer):
         stem = name.rstrip("0123456789")
         digits, stem = name[len(stem) :], stem.rstrip("_")
         index = f"_{{{digits}}}" if digits else ""
-        if len(stem) > 1 and stem not in _GREEK:
+        if len(stem) > 1 and stem not in GREEK:
             return _upright(stem) + index + "'" * order
-        letter = "\\" + stem if stem in _GREEK else _spelled(stem)
+        letter = "\\" + stem if stem in GREEK else _spelled(stem)
         if order in (1, 2):
             return rf"\{'d' * order}ot{{{letter}}}{index}"
         return letter + index + "'" * order

@@ -12,9 +12,9 @@ from workbench.data.names import TIME
 from workbench.dynamics.comparison import Comparison, TermComparison
 from workbench.dynamics.equations import FIGURES, Equations
 from workbench.dynamics.parsing import parse
-from workbench.dynamics.printing import _GREEK, LatexPrinter, Printer
+from workbench.dynamics.printing import GREEK, Printer
 from workbench.dynamics.systems import System
-from workbench.dynamics.terms import Term, symbol
+from workbench.dynamics.terms import Term
 
 STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 MINUS = "−"
@@ -74,22 +74,17 @@ PRINTER = HtmlPrinter(FIGURES)
 
 def equations_html(equations: Equations, comparison: Comparison | None = None) -> str:
     """A row for each equation. With a comparison, each term is marked right, missing or spurious."""
-    defined = {name for name, side in equations.sides.items() if side == symbol(f"{name}_dot")}
-    false_rates = {f"{name}_dot" for name in equations.names if name not in defined}
-    printer = HtmlPrinter(FIGURES, frozenset(false_rates | LatexPrinter().lookalikes(equations.variables)))
+    printer = HtmlPrinter(FIGURES, equations.verbatim)
+    if comparison is None:
+        rows = [(printer.rate(name), _terms(printer, side.parts)) for name, side in equations.stated.items()]
+        rows += [(printer.symbol(name), printer.number(value)) for name, value in equations.constants.items()]
+        return _grid(rows)
     rows = []
     for name, side in equations.sides.items():
-        if comparison is not None:
-            parts = [] if side.parts else ["0"]
-            for entry in (entry for entry in comparison.terms if entry.equation == name):
-                parts.append(
-                    _term(printer, entry.term, entry.found or entry.true, first=not parts, entry=entry)
-                )
-            rows.append((printer.rate(name), " ".join(parts)))
-        elif name not in defined or printer.rate(name) != printer.sum(side):  # ẋ = ẋ goes without saying
-            rows.append((printer.rate(name), _terms(printer, side.parts)))
-    if comparison is None:
-        rows += [(printer.symbol(name), printer.number(value)) for name, value in equations.constants.items()]
+        parts = [] if side.parts else ["0"]
+        for entry in (entry for entry in comparison.terms if entry.equation == name):
+            parts.append(_term(printer, entry.term, entry.found or entry.true, first=not parts, entry=entry))
+        rows.append((printer.rate(name), " ".join(parts)))
     return _grid(rows)
 
 
@@ -111,7 +106,7 @@ def system_html(system: System) -> str:
 
 def letters(name: str) -> str:
     """`sigma` as σ. Any other name stays as it is."""
-    return _split(name)[0] if name in _GREEK else name
+    return _split(name)[0] if name in GREEK else name
 
 
 def comparison_html(comparison: Comparison) -> str:
@@ -143,7 +138,7 @@ def _grid(rows: list[tuple[str, str]]) -> str:
 def _split(name: str) -> tuple[str, str]:
     stem = name.rstrip("0123456789")
     index, stem = name[len(stem) :], stem.rstrip("_")
-    if stem in _GREEK:
+    if stem in GREEK:
         case = "CAPITAL" if stem[0].isupper() else "SMALL"
         stem = unicodedata.lookup(f"GREEK {case} LETTER {stem.upper().replace('LAMBDA', 'LAMDA')}")
     return stem, index

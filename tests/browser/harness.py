@@ -119,6 +119,7 @@ class Screen:
 
     def __init__(self, page):
         self.page, self.errors = page, []
+        self.scope = page  # where controls and plots are looked for: narrow it on a page of several panels
         page.set_default_timeout(1000 * PATIENCE)
         page.set_default_navigation_timeout(1000 * PATIENCE)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
@@ -135,7 +136,7 @@ class Screen:
         return self
 
     def control(self, label):
-        return self.page.locator(f'.wb-control:has(b:text-is("{label}")):visible').first
+        return self.scope.locator(f'.wb-control:has(b:text-is("{label}")):visible').first
 
     def choose(self, label, option):
         self.control(label).locator("select").select_option(label=option)
@@ -160,7 +161,7 @@ class Screen:
         buttons.filter(has_text=re.compile(re.escape(label))).first.click()
 
     def plot(self, name):
-        return self.page.locator(f'.wb-plot[data-name="{name}"]').first
+        return self.scope.locator(f'.wb-plot[data-name="{name}"]').first
 
     def traces(self, name):
         """Each trace of the named plot: its name, its length and the sum of its y values."""

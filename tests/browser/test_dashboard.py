@@ -27,7 +27,7 @@ def move_the_threshold(screen):
     assert [(name, length) for name, length, _ in before[::2]] == [("True", 10_000), ("Recovered", 10_000)]
     assert screen.plot("attractors").bounding_box()["height"] > 250
     screen.type("Threshold", 0.5)
-    expect(screen.page.locator(".wb-key").first).to_contain_text("2 missing")
+    expect(screen.scope.locator(".wb-key").first).to_contain_text("2 missing")
     after = screen.settle().traces("attractors")
     assert after[0] == before[0] and after[2] != before[2]
 
@@ -40,6 +40,10 @@ def test_a_talk_from_the_dashboard(dashboard):
     for part in (".wb-attractors", ".wb-equations-card", ".wb-verdict-card"):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] <= 768
+    word, reasons = (
+        page.locator(f".wb-verdict-card {part}").bounding_box() for part in ("p.wb-verdict", "ul")
+    )
+    assert word["y"] + word["height"] <= reasons["y"]
 
     home = cameras(screen)
     page.mouse.move(600, 300)
@@ -70,6 +74,9 @@ def test_a_talk_from_the_dashboard(dashboard):
         screen.plot("attractors").locator(".modebar-btn").click()
     image = download.value.path().read_bytes()
     assert struct.unpack(">II", image[16:24]) == (1920, 1080) and len(image) > 50_000
+
+    screen.press("Show the Python")
+    expect(page.locator(".wb-code")).to_be_in_viewport(ratio=1)
 
     small = page.locator(".wb-equations-card .wb-equations").bounding_box()["height"]
     screen.press("Present")
@@ -140,7 +147,7 @@ def test_a_file_is_drawn_beside_its_model_and_a_lost_server_is_noticed(browser, 
     screen.errors.clear()  # the browser reports each failed attempt to reconnect
 
 
-def test_the_first_notebook_in_jupyterlab(browser, tmp_path):
+def test_the_first_notebook_and_its_workbench_in_jupyterlab(browser, tmp_path):
     notebook = tmp_path / course()[0].name
     shutil.copyfile(course()[0], notebook)
     with harness.in_lab(browser, notebook, dark=True) as screen:
@@ -150,9 +157,10 @@ def test_the_first_notebook_in_jupyterlab(browser, tmp_path):
         screen.type("Threshold", 0.5)
         expect(screen.page.locator(".wb-key").first).to_contain_text("missing")
 
-
-def test_the_workbench_in_jupyterlab(lab):
-    move_the_threshold(lab("import workbench as wb\nwb.Workbench()"))
+        screen.scope = screen.page.locator(".wb-workbench")
+        screen.plot("attractors").scroll_into_view_if_needed()
+        expect(screen.plot("attractors")).to_have_attribute("aria-busy", "false")
+        move_the_threshold(screen.settle())
 
 
 def test_six_plots_on_a_page_that_was_slow_to_start_all_update(browser, tmp_path):

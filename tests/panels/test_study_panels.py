@@ -120,7 +120,11 @@ def test_measured_data_have_no_parameter_and_no_true_terms():
     bench.wait()
     for title in ("Bifurcation", "Where it breaks"):
         assert "choose a simulated system" in bench.tabs.select(title).worker.message
+        assert "wb-hidden" in bench.tabs.panels[title].evidence._dom_classes
     assert not bench.tabs.select("Same attractor?").result.known
+    bench.scene = SCENE
+    assert "wb-hidden" not in bench.tabs.select("Bifurcation").evidence._dom_classes
+    bench.wait()
 
 
 def test_a_lesson_sets_the_scene_and_notices_when_it_is_left(bench):

@@ -83,3 +83,9 @@ def test_a_model_that_drifts_off_without_blowing_up_is_noticed():
 def test_every_axis_of_a_scene_shows_its_scale(system):
     scene = attractor_figure(roll_out(None, wb.simulate(system))).layout.scene
     assert all(2 <= len(axis.tickvals) <= 5 for axis in (scene.xaxis, scene.yaxis, scene.zaxis))
+
+
+def test_long_labels_of_a_time_plot_stay_whole():
+    names = [f"Gyroscope {axis} (<b>)" for axis in "xyz"]
+    notes = time_figure(wb.Dataset(DATA.t, DATA.x, names=names)).layout.annotations
+    assert [note.text for note in notes] == [f"Gyroscope {axis}<br>(&lt;b&gt;)" for axis in "xyz"]

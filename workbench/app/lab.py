@@ -38,8 +38,8 @@ def open_lab(folder: Path, port: int | None, *, browser: bool) -> None:
     options = [
         f"--ServerApp.root_dir={folder.resolve()}",
         f"--ip={LOOPBACK}",
-        "--allow-root",
-    ]  # as in a container
-    options.append(f"--LabApp.default_url=/lab/tree/{course()[0].name}")
+        "--allow-root",  # as in a container
+        f"--LabApp.default_url=/lab/tree/{course()[0].name}",
+    ]
     options += [f"--port={port}"] * (port is not None) + ["--no-browser"] * (not browser)
     LabApp.launch_instance(options)

@@ -77,6 +77,7 @@ class BifurcationPanel(Panel):
             return self._decline("A bifurcation diagram needs equations to vary: choose a simulated system.")
         if not values:
             return self._decline("These equations have no parameter: give one of their numbers a name.")
+        self.set_useful(True)
         if self._system != (simulation.system, list(values)):
             self._offer_choices()
         name, span = self.parameter.value, typed.numbers(self.span.value, "From, to")
@@ -127,6 +128,7 @@ class BifurcationPanel(Panel):
         self._asked = self.latest = None
         self.worker.cancel(sentence)
         self.diagram.figure = self.portrait.figure = blank("")
+        self.set_useful(False)
 
     def _preview(self, diagram: Bifurcation) -> None:
         """Thousands of dots are slow to draw, so wait until there are twice as many columns."""

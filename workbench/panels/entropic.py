@@ -4,12 +4,13 @@ import html
 from dataclasses import replace
 from typing import Any
 
-from workbench.dynamics.terms import Term
+from workbench.dynamics.terms import ONE, Term
 from workbench.fitting.model import Model
 from workbench.methods.entropic import EntropicRegression
 from workbench.panels import controls as ui
 from workbench.panels.method import MethodPanel
 from workbench.panels.plot import Plot
+from workbench.panels.preparation import derivative_menu, spike_menu
 from workbench.plots.entropic import STAGES, search_figure, shuffle_figure, step_figure, term_label
 
 TESTS = {
@@ -19,14 +20,6 @@ TESTS = {
 }
 ESTIMATORS = {"Neighbours": "neighbours", "Histogram": "histogram"}
 NORMS = {"Maximum": "max", "Euclidean": "euclidean", "Manhattan": "manhattan"}
-DERIVATIVES = {
-    "Automatic": "auto",
-    "Weak form": "weak",
-    "Smoothed": "smoothed",
-    "Finite differences": "finite",
-    "Given": "given",
-}
-SPIKES = {"Automatic": None, "Remove": True, "Leave": False}
 
 
 class EntropicPanel(MethodPanel):
@@ -66,10 +59,10 @@ class EntropicPanel(MethodPanel):
         usual = self.default_method
         self.mode = ui.segments({"Improved": "improved", "Classic": "classic"})
         self.alpha = ui.slider(
-            "α", "Share of shuffles that a term must beat.", usual.alpha, 0.5, 0.999, 0.001, ".3f"
+            "α", "Share of shuffles that a term must beat.", usual.alpha, 0.5, 0.999, 0.001
         )
         self.tolerance = ui.slider(
-            "Tolerance", "The same in nats; move it to set it.", 0.0, 0.0, 1.0, 0.005, ".3f"
+            "Tolerance", "The information a term must add, in nats.", 0.0, 0.0, 1.0, 0.005
         )
         self.source = ui.note()
         self.shuffles = ui.slider(
@@ -84,11 +77,10 @@ class EntropicPanel(MethodPanel):
         self.bins = ui.slider("Bins", "For each variable.", usual.bins, 2, 64, 1)
         self.forward = ui.toggle("Forward stage", "Off: only remove terms.", usual.forward)
         self.robust = ui.toggle("Robust final fit", "Discount large residuals.", usual.robust)
-        self.derivative = ui.choice("Derivatives", "The weak form withstands noise.", DERIVATIVES)
-        self.despike = ui.choice("Outliers", "Spikes that lie off the curve.", SPIKES)
+        self.derivative, self.despike = derivative_menu(), spike_menu()
         groups = {
             "Information": ("shuffles", "shuffle_test", "estimator", "neighbours", "norm", "bins"),
-            "Search and rows": ("forward", "robust", "derivative", "despike"),
+            "More options": ("forward", "robust", "derivative", "despike"),
         }
         controls = {title: {name: getattr(self, name) for name in names} for title, names in groups.items()}
         for group in controls.values():
@@ -156,9 +148,12 @@ class EntropicPanel(MethodPanel):
             self._show_tolerance(model, name)
         place = self.step.value - 1
         step = steps[place]
-        held = ", ".join(term_label(model.equations.terms[term]) for term in step.before) or "nothing"
+        terms = [model.equations.terms[term] for term in step.before]
+        held = ", ".join("the constant" if term == ONE else term_label(term) for term in terms) or "none"
         heading = f"{name}′, step {place + 1} of {len(steps)}. {STAGES[step.stage]}."
-        self.account.value = f"<b>{html.escape(heading)}</b> Holding {held}.<br>{html.escape(step.reason)}"
+        self.account.value = (
+            f"<b>{html.escape(heading)}</b> Terms so far: {held}.<br>{html.escape(step.reason)}"
+        )
         self.step_plot.figure = step_figure(model, name, place, self._true_terms(name))
         self.search_plot.figure = search_figure(model, name, place)
         self.shuffle_plot.figure = shuffle_figure(model, name, place)

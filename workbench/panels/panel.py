@@ -118,6 +118,11 @@ class Panel(widgets.Box):
         for listener in self.listeners:
             listener()
 
+    def set_useful(self, useful: bool) -> None:
+        """Hide the controls and the evidence while the panel has nothing to work on. Its status says why."""
+        ui.show(self.controls, useful)
+        ui.show(self.evidence, useful)
+
     def stop(self) -> None:
         """What the Stop button does."""
         self.worker.cancel()

@@ -83,6 +83,7 @@ class RecoveryPanel(Panel):
             return self._decline(
                 "Hidden variables have no true terms to count: measure all, and use another method."
             )
+        self.set_useful(True)
         self._offer_settings(scene)
         if self._request() != self._asked or self.worker.state == "failed":
             self.run()
@@ -146,6 +147,7 @@ class RecoveryPanel(Panel):
         self._asked = self.latest = None
         self.worker.cancel(sentence)
         self.map.figure, self.failures.value = blank(""), ""
+        self.set_useful(False)
 
     def _take(self, result: RecoveryMap) -> None:
         self.latest = result

@@ -54,7 +54,7 @@ class SimulatorPanel(SourcePanel):
         )
         self.outlier_size = ui.slider("Outlier size", "In standard deviations.", 0.5, 0.1, 5.0, 0.1)
         self.seed = ui.number("Seed", "Another seed gives other noise.", 0)
-        self.observe_only = ui.choice("Sensors", "The variables that are measured.", {"All": ()})
+        self.observe_only = ui.choice("Sensors", "With only one, try the Autoencoder.", {"All": ()})
         self.derivatives = ui.choice("Derivatives", "Recorded beside the states, or not.", _DERIVATIVES)
         self.start = ui.text("Start", "The first value of each variable.")
         self.transient = ui.slider(

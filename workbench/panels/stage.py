@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 SETTLE, SETTLE_POLLS = 0.25, 5  # seconds without a change before the verdict is worked out, and looks in them
 CUT_SHORT = " The curve shows the part before."
-EMPTY = "No term is left, so the model stands still. Loosen the method's settings, or widen the library."
+EMPTY = "No term is left, so the model stands still."
 TESTING = '<p class="wb-waiting wb-testing">Testing the model against the data…</p>'
 NO_VERDICT = '<p class="wb-waiting">Waiting for a finished model.</p>'
 VERDICTS = {"supported": "✓ Supported", "approximate": "≈ Approximate", "unsupported": "✕ Unsupported"}
@@ -150,7 +150,7 @@ class Stage(widgets.Box):
         if not model.equations.size:
             self.outcome.value = EMPTY
         elif not rollout.reason and (escape := rollout.escape) is not None:
-            self.outcome.value = f"The model is far outside the range of the data by t = {escape:.4g}."
+            self.outcome.value = f"The model is far outside the data by t = {escape:.4g}."
         else:
             drawn = rollout.path is not None and len(rollout.path) > 0
             self.outcome.value = rollout.reason + (CUT_SHORT if rollout.reason and drawn else "")

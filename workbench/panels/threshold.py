@@ -9,14 +9,9 @@ from workbench.panels import controls as ui
 from workbench.panels.coefficients import CoefficientTable
 from workbench.panels.method import MethodPanel
 from workbench.panels.plot import Plot
+from workbench.panels.preparation import ADVICE, DERIVATIVES, derivative_menu, spike_menu
 from workbench.plots.threshold import path_figure
 
-DERIVATIVES = {
-    "Weak form": "weak",
-    "Smoothed": "smoothed",
-    "Finite differences": "finite",
-    "As recorded": "given",
-}
 RANGES = {"threshold": (1e-4, 100.0), "penalty": (1e-8, 1.0)}
 SMALLEST = 1e-12  # stands for zero on a logarithmic slider
 
@@ -35,10 +30,7 @@ class ThresholdPanel(MethodPanel):
         )
         self.penalty = ui.log_slider("Penalty", "A larger one leaves fewer terms.", 1e-3, *RANGES["penalty"])
         self.automatic = ui.toggle("Choose it for me", "", True)
-        self.derivative = ui.choice("Derivatives", "", {"Automatic": "auto"} | DERIVATIVES)
-        self.despike = ui.choice(
-            "Spikes", "Outliers can be mended first.", {"Automatic": None, "Remove": True, "Keep": False}
-        )
+        self.derivative, self.despike = derivative_menu(), spike_menu()
         self.width = ui.choice(
             "Window",
             "Samples in a smoothing or weak-form window.",
@@ -62,7 +54,7 @@ class ThresholdPanel(MethodPanel):
             ),
             ui.card(
                 "Threshold path",
-                "Look for the fewest terms before the error rises. Click to go there.",
+                "Click at the fewest terms before the error rises.",
                 self.path,
             ),
         ]
@@ -96,13 +88,8 @@ class ThresholdPanel(MethodPanel):
         evidence, method = model.evidence, model.method
         if self.automatic.value and type(method) is self.kind.value:
             ui.put(self.knob, evidence.value)
-        used = method.settled(model.data).derivative
-        meaning = next(label for label, key in DERIVATIVES.items() if key == used).lower()
-        hint = (
-            f"Here that means: {meaning}."
-            if method.derivative == "auto"
-            else "The weak form copes best with noise."
-        )
+        used = DERIVATIVES[method.settled(model.data).derivative].lower()
+        hint = f"In use now: {used}." if method.derivative == "auto" else ADVICE
         ui.describe(self.derivative, "Derivatives", hint)
         truth = self.latest_data.truth if self.latest_data else None
         true_size = truth.equations.size if truth and truth.equations.names == model.names else None

@@ -208,7 +208,8 @@ class Workbench(Panel):
         for other in self._panels.values():
             if other is not panel and other.worker.busy:
                 other.stop()
-        self._source_box.children, self._method_box.children = [supplier.controls], [panel.controls]
+        self._source_box.children = [supplier.controls, self._no_file]
+        self._method_box.children = [panel.controls]
         self._evidence_box.children = [panel.evidence, self.stage.forecast_card]
         self._messages.children = [
             self.status,
@@ -219,6 +220,7 @@ class Workbench(Panel):
         ]
         own = {} if supplier is self.simulator else {"Your data": supplier.evidence}
         self.tabs.lead_with({"Evidence": self._evidence_box} | own)
+        ui.show(self._no_file, False)  # while a file is being read; `_pass_on` decides after that
         if not supplier.worker.busy:
             self._pass_on()
         self.stage.follow(panel, supplier.worker, self.terms.worker)
@@ -231,6 +233,7 @@ class Workbench(Panel):
 
     def _pass_on(self) -> None:
         """Hand the data and the library to the method."""
+        ui.show(self._no_file, self.source.value == MEASURED and self._record is None)
         data = self._record or self.simulator.latest
         if data is None:
             return
@@ -269,6 +272,7 @@ class Workbench(Panel):
 
     def _lay_out(self) -> None:
         self._source_box, self._method_box = ui.column(), ui.column()
+        self._no_file = ui.styled(ui.note("Until a file is open, the simulation stays on show."), "wb-hidden")
         self._evidence_box = ui.styled(widgets.Box(), "wb-evidence")
         self._messages, self._drawing = messages(), Status(self.stage.drawer)
         self.stage.fading.append(self.tabs)

@@ -11,7 +11,6 @@ import plotly.graph_objects as go
 from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
 from workbench.plots.theme import DATA, MODEL, plain, quick_figure, series
-from workbench.plots.typesetting import letters
 from workbench.studies.rollout import FEW, FINE, Rollout
 
 # Of the data's span on each side, whatever the model does, so that axes hold still.
@@ -22,6 +21,7 @@ DENSE = 60  # cycles past which thinner lines keep the turns apart
 FORECAST_CYCLES = 20  # more than this in one plot run together
 TICKS = 5  # on an axis of a scene, at most
 LABEL_ROOM = 27  # characters that fit along the height of a time plot
+SIDE_LETTERS, SIDE_ROOM = 13, 112  # characters in a line of a longer label, and the pixels that they need
 MAX_ROWS = 6  # variables stacked in one time plot
 SECONDS_PER_CYCLE, SHORTEST_PLAY = 1.6, 8.0
 CAMERA = {"eye": {"x": 1.35, "y": -1.35, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.24}}
@@ -41,7 +41,7 @@ def attractor_figure(
     size = np.abs(np.nan_to_num(rollout.reference[:, axes])).max(axis=0)
     dtype = "f4" if spatial and ((size > 1 / SINGLE) & (size < SINGLE)).all() else "f8"
     names = "xyz" if spatial else "xy"
-    titles = ["t"] * (len(axes) == 1) + [plain(letters(rollout.labels[axis])) for axis in axes]
+    titles = ["t"] * (len(axes) == 1) + [plain(rollout.labels[axis]) for axis in axes]
 
     def points(t: Floats, x: Floats, step: int = 1) -> dict[str, Floats]:
         columns = [t[: len(x)]] * (len(axes) == 1) + [x[:, axis] for axis in axes]
@@ -76,6 +76,8 @@ def attractor_figure(
     spans = [
         _span(v, MARGIN if spatial else FLAT_MARGIN) for v in points(rollout.t, rollout.reference).values()
     ]
+    if len(axes) == 1:
+        spans[0] = _span(rollout.t, 0.0)
     frame = {
         f"{n}axis": {"title": {"text": t}, "range": s} for n, t, s in zip(names, titles, spans, strict=True)
     }
@@ -140,10 +142,12 @@ def _ticks(low: float, high: float) -> list[float]:
     return next(ticks for ticks in choices if len(ticks) <= TICKS)
 
 
-def _folded(label: str, rows: int) -> str:
-    """A label in two short lines, to fit beside one of several stacked plots."""
-    lines = textwrap.wrap(letters(label), max(6, LABEL_ROOM // rows), max_lines=2, placeholder="…")
-    return "<br>".join(map(plain, lines))
+def _side_label(label: str, domain: list[float]) -> dict[str, Any]:
+    """A label that is too long to stand upright, in two level lines to the right of its plot."""
+    lines = textwrap.wrap(label, SIDE_LETTERS, max_lines=2, placeholder="…")
+    place = {"x": 1, "y": sum(domain) / 2, "xref": "paper", "yref": "paper"}
+    look = {"xanchor": "left", "yanchor": "middle", "align": "left", "xshift": 4, "showarrow": False}
+    return {"text": "<br>".join(map(plain, lines)), **place, **look}
 
 
 def _heading(text: str, colour: str, x: float) -> dict[str, Any]:
@@ -176,7 +180,9 @@ def _stacked(
     rows: Sequence[Sequence[Any]], labels: Sequence[str], spans: Sequence[Any], window: list[float] | None
 ) -> go.Figure:
     """One small plot a variable, above a shared time axis."""
-    traces, layout, count = [], {}, len(rows)
+    traces, count = [], len(rows)
+    upright = count * max(map(len, labels)) <= LABEL_ROOM
+    layout: dict[str, Any] = {} if upright else {"annotations": [], "margin": {"l": 24, "r": SIDE_ROOM}}
     for k, (lines, label, span) in enumerate(zip(rows, labels, spans, strict=True)):
         number = str(k + 1) if k else ""
         traces += [
@@ -186,9 +192,11 @@ def _stacked(
         domain = [(count - k - 1) / count, (count - k - 0.1) / count]
         layout[f"yaxis{number}"] = {
             "domain": domain,
-            "title": {"text": _folded(label, count)},
+            "title": {"text": plain(label) if upright else ""},
             "range": span,
-            "nticks": 4,
+            "nticks": 4 if count > 2 else 6,
         }
+        if not upright:
+            layout["annotations"].append(_side_label(label, domain))
     time = {"title": {"text": "t"}, "anchor": "free", "position": 0, "range": window}
     return quick_figure(traces, xaxis=time, hovermode="x", uirevision=str((window, spans)), **layout)

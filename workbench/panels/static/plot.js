@@ -4,6 +4,7 @@ const BASE_FONT = 13; // pixels: heights and line widths are given for this type
 const SLIDE = { width: 960, height: 540, scale: 2, font: 18 };
 const PLAY = { seconds: 60, tail: 60 }; // to travel a whole path; points in the trail
 const SCENE_SHAPE = 1.25; // width over height, with room for the labels
+const SHORT_TITLE = 3; // characters: a longer title in a scene is set smaller, or it would be cut off
 const GLIDE = 500; // milliseconds
 const BUNDLE_RETRY = 15000; // milliseconds until another plot may ask, should the first one's kernel be gone
 
@@ -59,6 +60,8 @@ function dress({ data, layout }, style, size) {
     for (const axis of ["xaxis", "yaxis", "zaxis"]) {
       const gridcolor = style.getPropertyValue("--wb-grid").trim() || undefined;
       layout[name][axis] = { tickfont: { size: 0.85 * size }, gridcolor, ...layout[name][axis] };
+      const { title } = layout[name][axis];
+      if (title?.text?.length > SHORT_TITLE) title.font = { size: 0.95 * size, ...title.font };
     }
   }
   return { data, layout, paper };

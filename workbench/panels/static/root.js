@@ -1,3 +1,13 @@
 // The browser's half of `Root` in panels/panel.py.
 
-const render = ({ model }) => void model.send({ kind: "shown" });
+// The tabs sit at the foot of the window, where a click would seem to do nothing.
+function revealTab({ target }) {
+  const tabs = target.closest?.(".wb-tab-bar button")?.closest(".wb-tabs");
+  tabs?.scrollIntoView({ block: "nearest", behavior: "smooth" });
+}
+
+function render({ model }) {
+  model.send({ kind: "shown" });
+  document.addEventListener("click", revealTab, true);
+  return () => document.removeEventListener("click", revealTab, true);
+}

@@ -87,19 +87,19 @@ def accuracy(levels: list[float], every: int, seed: int) -> None:
         t, x = run.t[-SAMPLES:], run.x[-SAMPLES:]
         for level in levels:
             data = wb.Dataset(t, x + level * x.std(axis=0) * rng.normal(size=x.shape), flow.equations.names)
-            began = time.perf_counter()
+            began = time.process_time()
             model = wb.discover(data)
             verdicts[model.verdict, is_exact(model.equations, flow)] += 1
-            times[AUTOMATIC].append(time.perf_counter() - began)
+            times[AUTOMATIC].append(time.process_time() - began)
             exact[AUTOMATIC, level] += is_exact(model.equations, flow)
             for name, answers in contenders(flow).items():
-                began = time.perf_counter()
+                began = time.process_time()
                 found = answers(data)
-                times[name].append(time.perf_counter() - began)
+                times[name].append(time.process_time() - began)
                 exact[name, level] += any(is_exact(equations, flow) for equations in found)
 
     header = " | ".join(f"{level:.0%} noise" for level in levels)
-    print(f"\n| Exact, of {len(systems)} flows | {header} | Median time |")
+    print(f"\n| Exact, of {len(systems)} flows | {header} | Median CPU time |")
     print("|---" * (len(levels) + 2) + "|")
     for name, taken in times.items():
         counts = " | ".join(str(exact[name, level]) for level in levels)

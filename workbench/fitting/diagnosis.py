@@ -35,6 +35,7 @@ NO_CHANGE = (
 )
 FAINT = "Any dynamics are too faint to tell from the noise. Record a larger motion, or record for longer."
 ESCAPES = "Left to run, the model usually escapes far beyond the data. Trust only short forecasts."
+MAY_ESCAPE = "From some of the measured states, the model escapes far beyond the data."
 RANDOM = (
     "What is left looks like random kicks, which no term would explain. Chance may drive the system, "
     "or an unmeasured cause acts in bursts: give it as an input, or try the delay "

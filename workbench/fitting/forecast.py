@@ -38,7 +38,7 @@ class Forecast:
     horizon, outlasts
         The median time for which a run follows the data, and whether most do so to the end of the test.
     escapes
-        Whether most long runs leave the data far behind for good.
+        The share of long runs that leave the data far behind for good.
     """
 
     skill: float
@@ -46,7 +46,7 @@ class Forecast:
     still: bool
     horizon: float
     outlasts: bool
-    escapes: bool
+    escapes: float
 
 
 def forecast(tiling: Tiling, equations: Equations, track: Track | None) -> Forecast:
@@ -78,7 +78,7 @@ def _skill(
     return min(float(gain.sum() / max(change, least)), 1.0), tuple(unpredicted.tolist()), bool(change < least)
 
 
-def _horizon(tiling: Tiling, runs: Runs) -> tuple[float, bool, bool]:
+def _horizon(tiling: Tiling, runs: Runs) -> tuple[float, bool, float]:
     observations = tiling.observations
     rows, errors, _ = runs(HORIZON_STARTS, LONGEST)
     # Means over a window's length let the forecast be told from the noise.
@@ -93,7 +93,7 @@ def _horizon(tiling: Tiling, runs: Runs) -> tuple[float, bool, bool]:
     last = np.where(lost.any(axis=1), lost.argmax(axis=1), rows.shape[1] - 1)
     times = observations.data.t[rows[np.arange(len(rows)), last]] - observations.data.t[rows[:, 0]]
     gone = (np.abs(errors[:, -1]) >= ESCAPE).any(axis=1)
-    return float(np.median(times)), bool(lost.any(axis=1).mean() < 0.5), bool(gone.mean() > 0.5)
+    return float(np.median(times)), bool(lost.any(axis=1).mean() < 0.5), float(gone.mean())
 
 
 def _free_runs(

@@ -73,8 +73,10 @@ def judge(
         doubts, praise = diagnosis.examine(tracker, given, library or Library(), fitted=fitted)
     else:
         doubts, praise = [f"With over {MOST_STATES} variables, only the forecasts are tested."], ""
-    if outlook.escapes:
+    if outlook.escapes > 0.5:
         doubts.append(diagnosis.ESCAPES)
+    elif outlook.escapes and doubts:
+        doubts.append(diagnosis.MAY_ESCAPE)
     predicts = outlook.skill >= PREDICTS and not outlook.unpredicted
     verdict: Verdict = "unsupported" if not predicts else "approximate" if doubts else "supported"
     notes = [praise, _describe(outlook)] if verdict == "supported" else [_describe(outlook), *doubts]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from workbench.dynamics.comparison import compare
-from workbench.dynamics.terms import Term
+from workbench.dynamics.terms import ONE, Term
 from workbench.fitting.model import Model
 from workbench.methods.automatic import Automatic, AutomaticEvidence, Estimate, RunnerUp
 from workbench.methods.automatic.evidence import HOPELESS
@@ -42,7 +42,7 @@ class AutomaticPanel(MethodPanel):
         ui.show(self.back, False)
         self.watch(self.choose, self.order)
         self.size_plot.on_click(lambda point: self._open(point["customdata"]))
-        self.controls.children = [self.summary, self.back, ui.fold("More", self.order)]
+        self.controls.children = [self.summary, self.back, ui.fold("More options", self.order)]
         self.evidence.children = [
             ui.card(
                 "Error against size",
@@ -142,7 +142,7 @@ def _rivals_table(entries: tuple[RunnerUp, ...], model: Model) -> str:
     for entry in sorted(leading[:LISTED], key=lambda entry: entry.margin):
         difference = compare(entry.equations, best.equations)
         changes = [
-            f"{verb} {_term(change.term)} in {_math(PRINTER.rate(change.equation))}"
+            f"{verb} {'the constant' if change.term == ONE else _term(change.term)} in {_math(PRINTER.rate(change.equation))}"
             for verb, terms in (("drop", difference.missing), ("add", difference.spurious))
             for change in terms
         ]

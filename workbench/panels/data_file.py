@@ -69,7 +69,7 @@ class DataPanel(SourcePanel):
         self.on_workspace: Callable[[Workspace], None] = lambda workspace: self.adopt(workspace.data)
         self.upload = Upload(lambda name, content: self.load(content, name=name), self.worker.fail)
         self.examples = ui.choice(
-            "Or an example", "", {"Choose…": ""} | {e.title: name for name, e in EXAMPLES.items()}
+            "Example", "", {"Or choose one…": ""} | {e.title: name for name, e in EXAMPLES.items()}
         )
         self.choices, self.preview = DataControls(self, self.update), DataPreview()
         self._request: _Request | None = None

@@ -17,13 +17,16 @@ def panel(data):
     return built
 
 
-def test_the_first_stage_comes_before_the_refined_model(data):
-    panel, shown = wb.AutomaticPanel(embedded=True), []
-    panel.listeners.append(lambda: shown.append(panel.latest))
-    panel.data = data
+def test_the_first_stage_is_shown_as_unfinished(panel, data):
     assert panel.model.compare(data).exact
-    assert [model.evidence is None for model in shown] == [True, False]
     assert "Terms kept: 4" in panel.summary.value
+    updates = []
+    wb.discover(data, progress=updates.append)
+    rough = next(update.preview for update in updates if update.preview)
+    panel.preview(rough)
+    assert panel.latest is rough
+    assert "first answer" in panel.summary.value
+    assert not panel.intervals.value
 
 
 def test_a_runner_up_is_one_click_away_and_does_not_outlive_its_data(panel, data):

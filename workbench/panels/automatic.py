@@ -116,6 +116,10 @@ def _term(term: Term) -> str:
     return _math(PRINTER.product(term, 1.0))
 
 
+def _named(term: Term) -> str:
+    return "the constant" if term == ONE else _term(term)
+
+
 def _share(share: float) -> str:
     return "under 0.01%" if share < 1e-4 else f"{float(f'{100 * share:.2g}'):g}%"
 
@@ -142,7 +146,7 @@ def _rivals_table(entries: tuple[RunnerUp, ...], model: Model) -> str:
     for entry in sorted(leading[:LISTED], key=lambda entry: entry.margin):
         difference = compare(entry.equations, best.equations)
         changes = [
-            f"{verb} {'the constant' if change.term == ONE else _term(change.term)} in {_math(PRINTER.rate(change.equation))}"
+            f"{verb} {_named(change.term)} in {_math(PRINTER.rate(change.equation))}"
             for verb, terms in (("drop", difference.missing), ("add", difference.spurious))
             for change in terms
         ]

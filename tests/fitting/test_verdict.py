@@ -108,3 +108,13 @@ def test_a_verdict_can_be_cancelled_and_is_then_worked_out_once():
     with pytest.raises(wb.Cancelled):
         model.assess(stop)
     assert model.judgement is model.assess(stop)
+
+
+def test_a_series_that_imitates_a_rate_is_not_supported():
+    data = wb.simulate({"N": "0.5*N*(3 - log(N))"}, start=[1], dt=0.05, samples=250, noise=0.001, seed=11)
+    imitation = wb.discover(data)
+    assert imitation.verdict == "approximate"
+    assert "N*log(N)" in " ".join(imitation.notes)
+    law = wb.discover(data, wb.Library(extra=["N*log(N)"]))
+    assert law.compare(data).exact
+    assert law.verdict == "supported"

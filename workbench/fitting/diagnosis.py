@@ -27,6 +27,7 @@ MATCH = 1e-5  # of a rate's spread: an error so small is rounding
 PRECISE = 0.01  # of the spread: residuals this small speak for themselves, even if the noise is unknown
 ROUNDING = 1e-4  # and smaller ones are not worth a figure
 FEW = 8  # added terms: more than these imitate a misfit, and are not its cause
+SERIES = 4  # powers of one variable that can imitate any smooth rate; one fewer if it is the only state
 NAMED = 3  # terms that a sentence lists
 
 NO_CHANGE = (
@@ -87,6 +88,7 @@ def examine(tracker: Tracker, given: Track, library: Library, *, fitted: bool) -
     else:
         doubts = _causes(descent, equations, track, own_terms)
 
+    doubts = doubts or _series(track)
     residual = _residual(tracker, track)
     if observations.count < VALUES_PER_TERM * (free.sum() + len(equations.names)):
         counts = f"{observations.count} values for {free.sum()} terms"
@@ -96,6 +98,22 @@ def examine(tracker: Tracker, given: Track, library: Library, *, fitted: bool) -
     noise = f"the noise ({100 * residual:.2g}% of the spread)" if residual > ROUNDING else "rounding"
     unrivalled = ", and no other choice of terms does as well" if fitted else ""
     return doubts, f"Simulations of the model match the data down to {noise}{unrivalled}."
+
+
+def _series(track: Track) -> list[str]:
+    """A sentence if an equation holds so many powers of one variable that it is likely a series expansion."""
+    equations = track.equations
+    for name, chosen in zip(equations.names, track.free, strict=True):
+        terms = [equations.terms[k] for k in np.flatnonzero(chosen)]
+        for variable in equations.names:
+            powers = sum(term.is_monomial and term.symbols == {variable} for term in terms)
+            if powers >= SERIES - (len(equations.names) == 1):
+                return [
+                    f"The {powers} powers of {variable} in {name}′ could imitate any smooth rate. "
+                    f"The library may be too small: try a term of your own, "
+                    f"such as {variable}/(K + {variable}) or {variable}*log({variable})."
+                ]
+    return []
 
 
 def _residual(tracker: Tracker, track: Track) -> float:

@@ -74,7 +74,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 def fill(typing: Any, value: Any) -> Any:
     """The same number in every lane."""
     return _lanes(value), lambda context, builder, _, arguments: _broadcast(
-        context, builder, *arguments, value
+        context, builder, arguments[0], value
     )
 
 

@@ -11,7 +11,7 @@ SD_PER_MEDIAN = 1.4826  # of the absolute value of a Gaussian
 
 
 def noise_samples(data: Dataset, order: int = ORDER) -> tuple[Ints, Floats]:
-    """High-order divided differences, scaled to have the variance of the noise, and the rows they centre on."""
+    """High-order divided differences, scaled to the noise's variance, and the rows they centre on."""
     longest = max(run.stop - run.start for run in data.runs)
     order = max(1, min(order, longest // 2))
     firsts = np.concatenate([np.arange(run.start, run.stop - order) for run in data.runs])

@@ -17,7 +17,7 @@ TIMES_NAMED = 3
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """`data` has a run for each stretch. `rows` are its rows in the source; `filled` marks interpolated states."""
+    """`data` has a run for each stretch, from `rows` of the source. `filled` marks interpolated states."""
 
     data: Dataset
     rows: Ints
@@ -32,7 +32,8 @@ def prepare(source: Dataset) -> Record:
     x, u, usable = source.x, source.u, np.ones(len(source), dtype=bool)
     if holes := int(missing.sum() + np.isnan(u).sum()):
         table = _bridged(source)
-        x, u, usable = table[:, :states], table[:, states:], ~np.isnan(table).any(axis=1)
+        x, u = table[:, :states], table[:, states:]
+        usable &= ~np.isnan(table).any(axis=1)
         notes.append(
             f"{holes:,} missing values: short holes were bridged by interpolation"
             + (

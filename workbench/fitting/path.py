@@ -20,7 +20,7 @@ from workbench.fitting.rows import DERIVATIVES, regression_rows
 from workbench.progress import Progress, Update
 
 SMALLEST_EFFECT = 0.05  # of the log misfit: however long the record, a term must earn this much
-COST_OVER_BIC = 2.0  # noise in the library's own columns makes false terms look better than BIC expects
+COST_OVER_BIC = 3.0  # noise in the library's own columns makes false terms look better than BIC expects
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,6 @@ dependencies:
   - plotly>=6.0
   - pooch>=1.8
   - pyarrow>=17
-  - python-calamine>=0.12
   - pytorch-cpu>=2.4
   - scipy>=1.17
   - sympy>=1.13
@@ -29,4 +28,4 @@ dependencies:
   - voila>=0.5.8
   - pip
   - pip:
-      - .
+      - .  # also brings python-calamine, whose conda-forge build may be too old

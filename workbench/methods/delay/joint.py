@@ -25,7 +25,7 @@ from workbench.methods.delay.equations_first import train_equations_first
 from workbench.methods.delay.evidence import Latent
 from workbench.methods.delay.frame import Frame
 from workbench.methods.delay.hankel import MOST_WINDOWS, hankel
-from workbench.methods.delay.learning import Adam, Layers, tensors_on, to_array
+from workbench.methods.delay.learning import Adam, Layers, one_thread, tensors_on, to_array
 from workbench.methods.delay.locating import LANDMARKS
 from workbench.methods.delay.method import LOSSES
 from workbench.methods.delay.session import Session
@@ -104,6 +104,7 @@ class Autoencoder(torch.nn.Module):
         return torch.stack(path, dim=1)
 
 
+@one_thread()
 def train_jointly(session: Session) -> tuple[Frame, Latent]:
     """Train, and return the epoch that validates best since terms were last dropped."""
     method, signal, embedding = session.method, session.signal, session.embedding

@@ -1,6 +1,7 @@
 """Networks in torch: their forward pass with its derivative, Adam, and training on known states."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +13,8 @@ from workbench.arrays import Floats
 from workbench.errors import InputError
 from workbench.methods.delay.networks import Network
 
-STEPS, BATCH, PEAK_RATE = (
-    600,
-    256,
-    1e-2,
-)  # for known targets, where a last layer by least squares does the rest
+# For known targets, where a last layer by least squares does the rest.
+STEPS, BATCH, PEAK_RATE = 600, 256, 1e-2
 SMALLEST_INPUT = 0.05  # of the largest: inputs are scaled alike, except those that hold mostly noise
 
 # Each activation with its slope, given its input and its output.
@@ -26,6 +24,17 @@ _ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tens
     "relu": (torch.relu, lambda before, after: before > 0),
     "linear": (lambda before: before, lambda before, after: 1.0),
 }
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """These networks are too small to share out, and torch's threads stall when another program is busy."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def tensors_on(device: str, dtype: torch.dtype = torch.float32) -> Callable[[Floats], Tensor]:
@@ -84,6 +93,7 @@ class Adam:
             )  # fmt: skip
 
 
+@one_thread()
 def taught(
     start: Network,
     inputs: Floats,

@@ -124,3 +124,25 @@ def test_dates_in_an_object_of_columns_are_time():
 def test_a_column_that_labels_phases_loses_no_row(label):
     data = read({label: ["rest"] * 30 + ["max effort"] * 30, "t": T, "x": WAVE})
     assert_array_equal(data.x, WAVE[:, None])
+
+
+@pytest.mark.parametrize(
+    ("clock", "options", "label"),
+    [
+        ({"time (ms)": T}, {}, "time (ms)"),
+        ({"Year": 1900 + ROW}, {"start": 1910}, "Year"),
+        ({"when": pd.date_range("2024-01-01", periods=len(ROW))}, {}, "t (days)"),
+        ({"time (ms)": T}, {"step": 2}, "t"),
+        ({"unix time": 1.7e9 + ROW}, {}, "t"),
+        ({}, {}, "t"),
+    ],
+)
+def test_time_keeps_its_heading_only_while_it_keeps_its_values(clock, options, label):
+    assert read(clock | {"angle": WAVE}, **options).time_label == label
+
+
+@pytest.mark.parametrize(("label", "kept"), [("time (ms)", "time (ms)"), ("depth", "t")])
+def test_a_cropped_record_keeps_its_clock(label, kept):
+    cropped = wb.load(wb.Dataset(T**2, WAVE, time_label=label), start=T[10] ** 2)
+    assert cropped.time_label == kept
+    assert_array_equal(cropped.t, T[10:] ** 2)

@@ -59,6 +59,17 @@ def test_an_example_made_of_sines_brings_them_but_a_scene_keeps_its_library(benc
     assert bench.model.library == SMALL.library
 
 
+def test_the_sines_of_an_example_do_not_pass_to_a_file():
+    bench = wb.Workbench(SMALL)
+    bench.simulator.system.value = "pendulum"
+    assert bench.model.library.trig
+    bench.source.value = "Your own"
+    bench.reader.load(wb.simulate("lorenz", samples=500).replace(truth=None))
+    assert bench.model.names == ("x", "y", "z") and bench.model.library == SMALL.library
+    bench.source.value = "Simulated"
+    assert bench.model.library.trig
+
+
 @pytest.mark.parametrize("scene", SCENES)
 def test_a_scene_its_link_and_its_python_all_give_the_same_model(bench, scene, capsys):
     bench.scene = scene

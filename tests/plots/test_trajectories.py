@@ -89,3 +89,10 @@ def test_long_labels_of_a_time_plot_stay_whole():
     names = [f"Gyroscope {axis} (<b>)" for axis in "xyz"]
     notes = time_figure(wb.Dataset(DATA.t, DATA.x, names=names)).layout.annotations
     assert [note.text for note in notes] == [f"Gyroscope {axis}<br>(&lt;b&gt;)" for axis in "xyz"]
+
+
+def test_axes_carry_the_label_of_time_and_the_letters_of_the_equations():
+    data = DATA.replace(names=["theta (rad)", "y", "z"], time_label="time <s>", truth=None)
+    for made in (time_figure(data.select("theta")), forecast_figure(roll_out(None, data), [0])):
+        assert made.layout.xaxis.title.text == "time &lt;s&gt;"
+        assert made.layout.yaxis.title.text == "θ (rad)"

@@ -132,7 +132,7 @@ def test_a_record_keeps_runs_inputs_holes_and_notes():
     data = wb.Dataset([t, t[:4]], [x, x[:4]], ["h (m)"], [-t, t[:4]], ["$array"], [t, t[:4]], notes=["Seen."])
     again = wb.reopen(saved_bytes(wb.Workspace(Scene(data), data)))
     assert again.model is None and again.scene.source is again.data
-    for name in ("t", "x", "u", "dx", "runs", "labels", "input_labels", "notes"):
+    for name in ("t", "x", "u", "dx", "runs", "labels", "input_labels", "time_label", "notes"):
         assert_array_equal(getattr(again.data, name), getattr(data, name))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from workbench.arrays import Floats, Ints
 from workbench.data.clues import FEWEST_ROWS_A_RUN, MOSTLY
+from workbench.data.names import TIME
 from workbench.data.options import SECONDS_IN, Choices
 from workbench.data.roles import Roles
 from workbench.data.table import Column, Table, at_rows, counted
@@ -19,15 +20,16 @@ FAR_ORIGIN = 1e8  # a clock that starts here is Unix time or an uptime, and wast
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Rows in order of run and time. `values` has the states and then the inputs."""
+    """Rows in order of run and time. `values` has the states and then the inputs. `label` names `t`."""
 
     t: Floats
     values: Floats
     run: Ints
     rows: Ints
+    label: str = TIME
 
     def take(self, which: np.ndarray) -> "Timeline":
-        return Timeline(self.t[which], self.values[which], self.run[which], self.rows[which])
+        return Timeline(self.t[which], self.values[which], self.run[which], self.rows[which], self.label)
 
     @property
     def runs(self) -> list[slice]:
@@ -61,7 +63,7 @@ def arrange(table: Table, roles: Roles, choices: Choices, values: Floats, notes:
     if roles.time and (roles.counts or choices.step is None):
         line = _without_repeats(line, roles.time, notes)
     if roles.time and not roles.counts and choices.step is None:
-        t = _in_unit(line, roles.time, choices.time_unit, notes)
+        t, label = _in_unit(line, roles.time, choices.time_unit, notes)
     else:
         if roles.time and roles.counts and not step:
             notes.append(
@@ -74,10 +76,10 @@ def arrange(table: Table, roles: Roles, choices: Choices, values: Floats, notes:
             )
         elif roles.time and not roles.counts:
             notes.append(f"Set aside {roles.time.key} for the given step of {step:g}.")
-        t = line.t if roles.counts else np.arange(len(line.t), dtype=float)
+        t, label = line.t if roles.counts else np.arange(len(line.t), dtype=float), TIME
         if step or not roles.counts:
             t = (t - t[np.searchsorted(line.run, line.run)]) * (step or 1.0)
-    return Timeline(t, line.values, line.run, line.rows)
+    return Timeline(t, line.values, line.run, line.rows, label)
 
 
 def _readings(clock: Column, values: Floats, rows: Ints, *, stepped: bool) -> Floats:
@@ -192,13 +194,14 @@ def _without_repeats(line: Timeline, time: Column, notes: list[str]) -> Timeline
     return Timeline(line.t[firsts], means, line.run[firsts], line.rows[firsts])
 
 
-def _in_unit(line: Timeline, time: Column, unit: str | None, notes: list[str]) -> Floats:
-    t = line.t
+def _in_unit(line: Timeline, time: Column, unit: str | None, notes: list[str]) -> tuple[Floats, str]:
+    """The times as the methods will see them, and their label."""
+    t, label = line.t, time.key if time.label and time.named else TIME
     if time.kind == "timestamp":
         step = np.median(np.abs(np.diff(t))) if len(t) > 1 else 0.0
         unit = unit or next((u for u in ("years", "days") if step >= 0.95 * SECONDS_IN[u]), "seconds")
         notes.append(f"Time is in {unit} since {time.origin}.")
-        return t / SECONDS_IN[unit]
+        return t / SECONDS_IN[unit], f"{TIME} ({unit})"
     if unit:
         raise InputError(
             f"{time.key} holds numbers, which keep their own unit: time_unit=UNIT is for timestamps."
@@ -206,8 +209,8 @@ def _in_unit(line: Timeline, time: Column, unit: str | None, notes: list[str]) -
     if t.min() > max(FAR_ORIGIN, 10 * np.ptp(t)):
         notes.append(f"Time is counted from {time.key} = {t.min():.15g}, in that column's unit.")
         # The digits that so large a float cannot hold would be jitter.
-        return np.round(t - t.min(), -math.ceil(math.log10(2 * np.spacing(t.max()))))
-    return t
+        return np.round(t - t.min(), -math.ceil(math.log10(2 * np.spacing(t.max())))), TIME
+    return t, label
 
 
 def cropped(line: Timeline, choices: Choices, notes: list[str]) -> Timeline:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from workbench.arrays import Floats, frozen
-from workbench.data.names import identifiers, split_unit
+from workbench.data.names import TIME, identifiers, split_unit
 from workbench.errors import InputError
 
 MAX_SAMPLES = 20_000_000
@@ -32,6 +32,8 @@ class Dataset:
         Measured inputs, arranged like `x`.
     dx
         Derivatives of `x`, where they are known.
+    time_label
+        What a plot calls time, such as `time (s)`. In a formula it is always `t`.
     truth
         What generated a simulated record. Methods never see it.
     notes
@@ -54,6 +56,7 @@ class Dataset:
     input_names: tuple[str, ...]
     labels: tuple[str, ...]
     input_labels: tuple[str, ...]
+    time_label: str
     truth: Any
     notes: tuple[str, ...]
 
@@ -66,6 +69,7 @@ class Dataset:
         input_names: Sequence[str] | None = None,
         dx: Any = None,
         *,
+        time_label: str = TIME,
         truth: Any = None,
         notes: Sequence[str] = (),
     ) -> None:
@@ -101,6 +105,7 @@ class Dataset:
             input_names=symbols[count:],
             labels=labels,
             input_labels=input_labels,
+            time_label=str(time_label),
             truth=truth,
             notes=tuple(notes),
         )
@@ -146,6 +151,7 @@ class Dataset:
             "u": self.u,
             "input_names": self.input_labels,
             "dx": self.dx,
+            "time_label": self.time_label,
             "truth": self.truth,
             "notes": self.notes,
         } | changes

@@ -88,6 +88,7 @@ def interpret(table: Table, choices: Choices) -> Reading:
         labels,
         [values[run, count:] for run in runs],
         [column.key for column in roles.inputs] if all(column.label for column in roles.inputs) else None,
+        time_label=line.label,
     )
     return Reading(
         data.replace(notes=notes + breaks(data, line.rows)),

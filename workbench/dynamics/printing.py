@@ -135,6 +135,14 @@ class LatexPrinter(Printer):
 TEXT = Printer()
 
 
+def greek(word: str) -> str:
+    """The letter that a word such as `theta` names. Any other word stays as it is."""
+    if word not in GREEK:
+        return word
+    case = "CAPITAL" if word[0].isupper() else "SMALL"
+    return unicodedata.lookup(f"GREEK {case} LETTER {word.upper().replace('LAMBDA', 'LAMDA')}")
+
+
 def _upright(word: str) -> str:
     return rf"\mathrm{{{_spelled(word)}}}"
 

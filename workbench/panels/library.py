@@ -4,8 +4,9 @@ import html
 from collections.abc import Callable
 from dataclasses import replace
 
+from workbench.data.dataset import Dataset
 from workbench.dynamics.library import Library
-from workbench.dynamics.systems import System
+from workbench.dynamics.simulator import Truth
 from workbench.dynamics.terms import Term
 from workbench.errors import InputError
 from workbench.fitting.model import Model
@@ -40,6 +41,7 @@ class LibraryPanel(Panel):
         )
         self._changed, self._library = changed, Library()
         self._variables: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+        self._wavy: bool | None = None
         self._found: set[Term] = set()
         more = ui.fold("More terms", self.max_power, self.extra, self.unknowns, self.chips)
         self.controls.children = [self.degree, self.trig, more, self._release]
@@ -78,22 +80,24 @@ class LibraryPanel(Panel):
         without = [text for text in self._library.without if text != term]
         self.choose(replace(self._library, without=without + [term] * (term not in self._library.without)))
 
-    def forget_variables(self) -> None:
+    def forget_record(self) -> None:
         """The library is meant for the record that comes next, whatever the last one held."""
-        self._variables = None
+        self._variables = self._wavy = None
 
-    def suit(self, names: tuple[str, ...], input_names: tuple[str, ...]) -> None:
-        """Prepare for a record: choices about variables that it lacks are dropped."""
-        if self._variables not in (None, (names, input_names)):
+    def suit(self, data: Dataset) -> None:
+        """Prepare for a record. Choices about variables that it lacks are dropped.
+
+        The sines are ticked for a simulation that is made of them, and unticked on leaving it.
+        """
+        wavy = _has_waves(data)
+        if self._wavy not in (None, wavy):
+            self.write(replace(self._library, trig=wavy))
+        self._wavy = wavy
+        if self._variables not in (None, (data.names, data.input_names)):
             try:
-                self._library.candidates(names, input_names)
+                self._library.candidates(data.names, data.input_names)
             except InputError:
                 self.write(Library(self._library.degree, self._library.max_power, trig=self._library.trig))
-
-    def suit_system(self, old: System, new: System) -> None:
-        """Tick the sines for an example that is made of them, and untick them on leaving it."""
-        if _has_waves(new) != _has_waves(old):
-            self.write(replace(self._library, trig=_has_waves(new)))
 
     def offer(self, model: Model | None) -> None:
         """List the terms in a model's variables, and mark those that it uses."""
@@ -133,7 +137,9 @@ class LibraryPanel(Panel):
         )
 
 
-def _has_waves(system: System) -> bool:
-    equations = system.equations().pruned()
+def _has_waves(data: Dataset) -> bool:
+    if not isinstance(data.truth, Truth):
+        return False
+    equations = data.truth.equations.pruned()
     waves = Library(0, trig=True, without=["1"]).candidates(equations.names).terms
     return not set(waves).isdisjoint(equations.terms)

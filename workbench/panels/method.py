@@ -12,7 +12,6 @@ from workbench.methods.discovery import discover
 from workbench.panels import controls as ui
 from workbench.panels.library import LibraryPanel
 from workbench.panels.panel import Panel, SourcePanel, Status, messages
-from workbench.panels.simulator import SimulatorPanel
 from workbench.panels.stage import Stage
 from workbench.panels.worker import SCREEN, Worker
 from workbench.progress import Progress
@@ -227,10 +226,10 @@ class MethodPanel(Panel):
 
         def follow_source() -> None:
             if source and source.latest:
-                terms.suit(source.latest.names, source.latest.input_names)
+                terms.suit(source.latest)
                 self.update(data=source.latest, library=terms.library)
 
         if source:
+            if first := source.data:
+                terms.suit(first)
             source.listeners.append(follow_source)
-        if isinstance(source, SimulatorPanel):
-            source.system_listeners.append(terms.suit_system)

@@ -1,11 +1,12 @@
 """The panel that simulates a known system and measures it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from workbench.data.dataset import Dataset
+from workbench.dynamics.printing import greek
 from workbench.dynamics.systems import SYSTEMS, System, as_system
 from workbench.errors import InputError
 from workbench.panels import controls as ui
@@ -14,7 +15,7 @@ from workbench.panels.panel import SourcePanel
 from workbench.panels.plot import Plot
 from workbench.panels.worker import SCREEN
 from workbench.plots.trajectories import attractor_figure, time_figure
-from workbench.plots.typesetting import letters, system_html
+from workbench.plots.typesetting import system_html
 from workbench.studies.rollout import roll_out
 from workbench.studies.scene import Simulation
 
@@ -29,7 +30,6 @@ class SimulatorPanel(SourcePanel):
     """A built-in system or typed equations, with noise and outliers. `data` is the record.
 
     It takes a `Simulation`, or the arguments of `simulate`. `parameters` holds a slider for each name.
-    `system_listeners` are called with the old system and the new when one is picked from the menu.
     """
 
     def __init__(
@@ -66,7 +66,6 @@ class SimulatorPanel(SourcePanel):
             {"Adaptive": "adaptive", "Forward Euler": "euler"},
         )
         self.parameters: dict[str, Any] = {}
-        self.system_listeners: list[Callable[[System, System], None]] = []
         self._pool: list[Any] = []
         self._formula = ui.markup("", "wb-formula")
         self._typing, self._sliders = ui.column(self.equations, self.constants), ui.column()
@@ -178,8 +177,6 @@ class SimulatorPanel(SourcePanel):
             self.simulation = replace(
                 now, system=self.system.value, parameters={}, start=None, dt=None, observe=()
             )
-            for listener in self.system_listeners:
-                listener(old, SYSTEMS[self.system.value])
 
     def _change_equations(self) -> None:
         sides, now = typed.equations(self.equations.value), self._simulation
@@ -199,7 +196,7 @@ class SimulatorPanel(SourcePanel):
             value = values[name]
             low, high = system.ranges.get(name) or sorted((0.0, 2.0 * value or 1.0))
             with slider.hold_sync():
-                ui.describe(slider, letters(name), "")
+                ui.describe(slider, greek(name), "")
                 slider.value = value
                 slider.min, slider.max = min(low, value), max(high, value)
                 slider.step = 10.0 ** round(math.log10((high - low) / SLIDER_STEPS))

@@ -66,7 +66,6 @@ class Workbench(Panel):
         self._open_first = partial(self.load, EXAMPLE if data is None else data, **options)
         with SCREEN:
             self.simulator.listeners.append(self._feed)
-            self.simulator.system_listeners.append(self.terms.suit_system)
             self.watch(self._connect, self.source, self.method_menu)
             self._open_first()
 
@@ -199,7 +198,7 @@ class Workbench(Panel):
     def _set_controls(self, source: str, library: Any, method: Any) -> None:
         self.source.value, self.method_menu.value = source, panel_key(method)
         self.terms.write(library)
-        self.terms.forget_variables()
+        self.terms.forget_record()
         self.panel.adopt(method or self.panel.default_method)
 
     def _connect(self) -> None:
@@ -238,7 +237,7 @@ class Workbench(Panel):
         if data is None:
             return
         self.worker.clear()
-        self.terms.suit(data.names, data.input_names)
+        self.terms.suit(data)
         self.panel.update(data=data, library=self.terms.library)
         if self._train_next and self.panel.manual and self.panel.worker.state == "stopped":
             self.panel.run()

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from workbench.arrays import Floats
-from workbench.plots.theme import DATA, GREY, MODEL, blank, figure, plain
+from workbench.plots.theme import DATA, GREY, MODEL, axis_title, blank, figure
 from workbench.studies.attractor import AttractorComparison
 
 POINTS = 500  # of each attractor in one plot: more only overlap
@@ -96,7 +96,7 @@ def _frame(comparison: AttractorComparison, clouds: Sequence[Floats]) -> list[li
 
 def _axes(titles: Sequence[str], spans: Sequence[Any]) -> dict[str, Any]:
     axes: dict[str, Any] = {
-        f"{axis}axis": {"title": {"text": plain(title)}, "range": span}
+        f"{axis}axis": {"title": {"text": axis_title(title)}, "range": span}
         for axis, title, span in zip("xy", titles, spans, strict=True)
     }
     return axes | {"showlegend": True, "uirevision": str(axes)}

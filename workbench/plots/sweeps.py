@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from workbench.arrays import Floats
-from workbench.plots.theme import CLEAR, DATA, GREY, GRID, MODEL, figure, plain
+from workbench.plots.theme import CLEAR, DATA, GREY, GRID, MODEL, axis_title, figure, plain
 from workbench.studies.bifurcation import Bifurcation
 from workbench.studies.recovery import RecoveryMap, value_text
 
@@ -55,7 +55,10 @@ def portrait_figure(t: Floats, x: Floats, names: tuple[str, ...], variable: str)
     rows, up = slice(-min(PORTRAIT_POINTS, len(t) // 2), None), names.index(variable)
     side, title = (t, "t") if len(names) == 1 else (x[:, int(up == 0)], names[up == 0])
     curve = {"x": side[rows], "y": x[rows, up], "mode": "lines", "line": {"color": MODEL, "width": 1.3}}
-    axes = {"xaxis": {"title": {"text": plain(title)}}, "yaxis": {"title": {"text": plain(variable)}}}
+    axes = {
+        "xaxis": {"title": {"text": axis_title(title)}},
+        "yaxis": {"title": {"text": axis_title(variable)}},
+    }
     return figure([curve], hovermode=False, margin={"t": 10}, **axes)
 
 

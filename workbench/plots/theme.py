@@ -8,7 +8,9 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
+from workbench.data.names import split_unit
 from workbench.data.thinning import envelope_rows
+from workbench.dynamics.printing import greek
 
 # Okabe and Ito's hues, at a lightness that stands out from both white and near-black.
 BLUE, ORANGE, GREEN, PURPLE = "#2b87d1", "#e8830c", "#12a37f", "#c76aa8"
@@ -59,6 +61,12 @@ def blank(message: str) -> go.Figure:
 def plain(text: str) -> str:
     """Users' text, such as a column's label, made safe from plotly's reading of tags."""
     return html.escape(text, quote=False)
+
+
+def axis_title(label: str) -> str:
+    """A variable's label as the equations spell it: `theta (rad)` is drawn as θ (rad)."""
+    name = split_unit(label)[0]
+    return plain(label.replace(name, greek(name), 1))
 
 
 def series(t: ArrayLike, y: ArrayLike, name: str, colour: str, **options: Any) -> Mapping[str, Any]:

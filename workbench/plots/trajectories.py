@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 
 from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
-from workbench.plots.theme import DATA, MODEL, plain, quick_figure, series
+from workbench.plots.theme import DATA, MODEL, axis_title, plain, quick_figure, series
 from workbench.studies.rollout import FEW, FINE, Rollout
 
 # Of the data's span on each side, whatever the model does, so that axes hold still.
@@ -41,7 +41,7 @@ def attractor_figure(
     size = np.abs(np.nan_to_num(rollout.reference[:, axes])).max(axis=0)
     dtype = "f4" if spatial and ((size > 1 / SINGLE) & (size < SINGLE)).all() else "f8"
     names = "xyz" if spatial else "xy"
-    titles = ["t"] * (len(axes) == 1) + [plain(rollout.labels[axis]) for axis in axes]
+    titles = [plain(rollout.time_label)] * (len(axes) == 1) + [axis_title(rollout.labels[a]) for a in axes]
 
     def points(t: Floats, x: Floats, step: int = 1) -> dict[str, Floats]:
         columns = [t[: len(x)]] * (len(axes) == 1) + [x[:, axis] for axis in axes]
@@ -101,7 +101,8 @@ def forecast_figure(rollout: Rollout, axes: Sequence[int] | None = None) -> go.F
             rows[-1].append(series(t[: len(x)], x[:, axis], "Model", MODEL, line={"dash": "6px,3px"}))
     end = rollout.t[round((len(rollout.t) - 1) * FORECAST_CYCLES / max(rollout.cycles, FORECAST_CYCLES))]
     spans = [_span(rollout.measured[:, axis], FLAT_MARGIN) for axis in axes]
-    return _stacked(rows, [rollout.labels[axis] for axis in axes], spans, [float(rollout.t[0]), float(end)])
+    labels = [rollout.labels[axis] for axis in axes]
+    return _stacked(rows, labels, spans, rollout.time_label, [float(rollout.t[0]), float(end)])
 
 
 def time_figure(data: Dataset) -> go.Figure:
@@ -114,7 +115,9 @@ def time_figure(data: Dataset) -> go.Figure:
     else:
         rows = [[series(data.t[run], y[run], "Data", DATA) for run in data.runs] for y in columns]
     labels = (data.labels + data.input_labels)[:MAX_ROWS]
-    return _stacked(rows, labels, [_span(y) for y in columns], None).update_layout(showlegend=False)
+    return _stacked(rows, labels, [_span(y) for y in columns], data.time_label).update_layout(
+        showlegend=False
+    )
 
 
 def _model_run(rollout: Rollout, path: Floats) -> tuple[Floats, Floats]:
@@ -177,7 +180,11 @@ def _planes(frame: dict[str, Any], apart: bool) -> dict[str, Any]:
 
 
 def _stacked(
-    rows: Sequence[Sequence[Any]], labels: Sequence[str], spans: Sequence[Any], window: list[float] | None
+    rows: Sequence[Sequence[Any]],
+    labels: Sequence[str],
+    spans: Sequence[Any],
+    time_label: str,
+    window: list[float] | None = None,
 ) -> go.Figure:
     """One small plot a variable, above a shared time axis."""
     traces, count = [], len(rows)
@@ -192,11 +199,11 @@ def _stacked(
         domain = [(count - k - 1) / count, (count - k - 0.1) / count]
         layout[f"yaxis{number}"] = {
             "domain": domain,
-            "title": {"text": plain(label) if upright else ""},
+            "title": {"text": axis_title(label) if upright else ""},
             "range": span,
             "nticks": 4 if count > 2 else 6,
         }
         if not upright:
             layout["annotations"].append(_side_label(label, domain))
-    time = {"title": {"text": "t"}, "anchor": "free", "position": 0, "range": window}
+    time = {"title": {"text": plain(time_label)}, "anchor": "free", "position": 0, "range": window}
     return quick_figure(traces, xaxis=time, hovermode="x", uirevision=str((window, spans)), **layout)

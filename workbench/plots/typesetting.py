@@ -3,7 +3,6 @@
 import html
 import math
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from workbench.data.names import TIME
 from workbench.dynamics.comparison import Comparison, TermComparison
 from workbench.dynamics.equations import FIGURES, Equations
 from workbench.dynamics.parsing import parse
-from workbench.dynamics.printing import GREEK, Printer
+from workbench.dynamics.printing import Printer, greek
 from workbench.dynamics.systems import System
 from workbench.dynamics.terms import Term
 
@@ -104,11 +103,6 @@ def system_html(system: System) -> str:
     )
 
 
-def letters(name: str) -> str:
-    """`sigma` as σ. Any other name stays as it is."""
-    return _split(name)[0] if name in GREEK else name
-
-
 def comparison_html(comparison: Comparison) -> str:
     """The key to the marks, with their counts."""
     counts = {"right": comparison.right, "missing": comparison.missing, "spurious": comparison.spurious}
@@ -137,11 +131,7 @@ def _grid(rows: list[tuple[str, str]]) -> str:
 
 def _split(name: str) -> tuple[str, str]:
     stem = name.rstrip("0123456789")
-    index, stem = name[len(stem) :], stem.rstrip("_")
-    if stem in GREEK:
-        case = "CAPITAL" if stem[0].isupper() else "SMALL"
-        stem = unicodedata.lookup(f"GREEK {case} LETTER {stem.upper().replace('LAMBDA', 'LAMDA')}")
-    return stem, index
+    return greek(stem.rstrip("_")), name[len(stem) :]
 
 
 def _sign(weight: float, *, first: bool) -> str:

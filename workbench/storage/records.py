@@ -18,6 +18,7 @@ def write_dataset(data: Dataset) -> Document:
     return {
         "labels": data.labels,
         "input_labels": data.input_labels,
+        "time_label": data.time_label,
         "run_lengths": [run.stop - run.start for run in data.runs],
         "t": data.t,
         "x": data.x,
@@ -38,9 +39,8 @@ def read_dataset(saved: Document) -> Dataset:
     truth = saved["truth"] and Truth(
         read_equations(saved["truth"]["equations"]), saved["truth"]["t"], saved["truth"]["x"]
     )
-    return Dataset(
-        t, x, saved["labels"], u, saved["input_labels"], dx, truth=truth, notes=sentences(saved["notes"])
-    )
+    about = {"time_label": saved["time_label"], "truth": truth, "notes": sentences(saved["notes"])}
+    return Dataset(t, x, saved["labels"], u, saved["input_labels"], dx, **about)
 
 
 def write_equations(equations: Equations) -> Document:

@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.arrays import Floats
 from workbench.data.dataset import Dataset
+from workbench.data.names import TIME
 from workbench.data.thinning import curve_rows
 from workbench.dynamics.integrator import Run
 from workbench.dynamics.measures import cycles
@@ -39,6 +40,7 @@ class Rollout:
     path: Floats | None = None
     reason: str = ""
     fine: Run | None = None
+    time_label: str = TIME
 
     @property
     def reference(self) -> Floats:
@@ -69,9 +71,8 @@ def roll_out(model: Model | None, data: Dataset) -> Rollout:
     rows, stride = slice(first, first + shown.stop), shown.step
     t, measured = states.t[rows], states.x[rows]
     true = _true_states(data, states.names, t)
-    rollout = Rollout(
-        states.labels, t[::stride], measured[::stride], None if true is None else true[::stride]
-    )
+    true = None if true is None else true[::stride]
+    rollout = Rollout(states.labels, t[::stride], measured[::stride], true, time_label=data.time_label)
     if model is None:
         return rollout
     start, budget = rollout.reference[0], BASE_STEPS + STEPS_PER_SAMPLE * len(t)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.data.clues import is_time_label
 from workbench.data.dataset import Dataset
 from workbench.data.names import TIME
 from workbench.data.options import Format
@@ -44,7 +45,8 @@ def read_frame(frame: Any, options: Format) -> Table:
 
 def read_dataset(data: Dataset) -> Table:
     """A record as a table again, so that its columns can be picked and its range cropped."""
-    labels, values = [TIME, *data.labels, *data.input_labels], [data.t, *data.x.T, *data.u.T]
+    clock = data.time_label if is_time_label(data.time_label) else TIME
+    labels, values = [clock, *data.labels, *data.input_labels], [data.t, *data.x.T, *data.u.T]
     lengths = [run.stop - run.start for run in data.runs]
     runs = np.repeat(np.arange(len(lengths)), lengths)
     return Table(tuple(map(Column, labels, values)), np.arange(len(data)) + 1, data.notes, runs)

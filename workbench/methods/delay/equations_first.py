@@ -58,6 +58,9 @@ class _Finalist:
     fit: Fit
     scale: Floats
 
+    def __post_init__(self) -> None:
+        visited(self.fit)  # raises Lost if a hidden state has blown up while the measured one still fits
+
 
 def train_equations_first(session: Session) -> tuple[Frame, Latent]:
     monitor, finalists = Monitor(session), []

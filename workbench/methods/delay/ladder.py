@@ -89,7 +89,8 @@ class Ladder:
         search = self.searches[frame]
         search.attempt(states)
         if search.error < 0.9 * self.monitor.error:
-            self.monitor.show(frame, frame.uncentred(search.found[0]))
+            with suppress(Lost):
+                self.monitor.show(frame, frame.uncentred(search.found[0]))
 
     def _project(self, larger: Search, frame: Frame) -> None:
         """Start from random mixtures of the hidden states of a better fit with one state more."""

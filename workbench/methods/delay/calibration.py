@@ -52,7 +52,7 @@ def calibrated(
         tick()
         trial = locate_well(equations(step), fit.windows, landmarks, fit.starts)
         if distance < PROMISING and error(trial) <= (1 + 1.5 * ROOM) * least:
-            faults = likeness.test(trial.equations, trial.starts[trial.errors < LOST]).faults
+            faults = likeness.test_fit(trial).faults
             results.append((faults, distance, trial))
             if faults == ALIKE:
                 break

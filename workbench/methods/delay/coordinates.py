@@ -12,9 +12,7 @@ from workbench.methods.delay.basis import Basis
 
 STARTS, STEPS = 64, 24
 SHARP_START, SOFT_START = 0.02, 0.7  # a soft start finds the broad minimum, sharp ones the others
-NEAR = (
-    16  # starts that are exact respellings of sparse equations, whose minima are too narrow to hit by chance
-)
+NEAR = 16  # starts that respell sparse equations exactly, since such minima are too narrow to hit by chance
 FORBIDDEN = 5.0  # a term that the library rules out costs as much as this many others
 
 

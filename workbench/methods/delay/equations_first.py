@@ -35,11 +35,7 @@ from workbench.methods.delay.units import readable_scale, reading_order
 SOLUTIONS = 3  # dense solutions that are each shortened
 TURNS, LATER_ATTEMPTS = 3, 20  # of searching on while no solution is short
 FINALISTS = 4  # of each size of model
-ROUGH_SLACKS = (
-    0.3,
-    0.45,
-    0.7,
-)  # shares by which pruning may raise the error, when no model runs like the signal
+ROUGH_SLACKS = (0.3, 0.45, 0.7)  # shares by which pruning may raise the error, if no run is like the signal
 POLISH_WINDOWS = 320
 SMALL = 30  # coefficients: in a larger library the extra searches cost much and seldom pay
 SHORTENED, POLISHED = 0.72, 0.8  # shares of the progress bar
@@ -89,7 +85,7 @@ def _finalists(ladder: Ladder) -> Iterator[_Finalist]:
             with suppress(Lost):
                 fit, scale = _polish(monitor, frame, short)
                 monitor.begin("Running the model freely")
-                faults = likeness.test(fit.equations, fit.starts[fit.errors < LOST]).faults
+                faults = likeness.test_fit(fit).faults
                 yield _Finalist((faults, np.inf), frame, fit, scale)
         if not shorts or ladder.searches[frame].solved or likeness.is_transient or frame.allowed.size > SMALL:
             continue

@@ -8,9 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.arrays import Floats
+from workbench.arrays import Floats, Ints
 from workbench.data.dataset import Dataset
 from workbench.dynamics.equations import Equations
+from workbench.fitting.windows import Fit
+from workbench.methods.delay.locating import LOST
 
 ALIKE, CYCLES, UNLIKE, COLLAPSES, ESCAPES = range(5)  # how a run went, from best to worst
 DURATION, GLANCE, STEP = 4_000.0, 1_200.0, 0.2  # in T: several hundred oscillations, and a quick look
@@ -18,6 +20,7 @@ STARTS = 3
 ESCAPE = 3.0  # times the signal's farthest excursion
 AT_REST = 0.1  # of the signal's sd
 FOLLOWS = 0.3  # share by which the last swings of a transient may be off
+DRIFT = 0.3  # of sd: a level that moves one way by this much over the record is drifting
 STATISTICS = ("spread", "distribution", "rate of reversals")
 LEAST_MISSES = np.array([0.15, 0.2, 0.3])  # that count for each: in log sd, in sd and in log rate
 REPEATS, IRREGULAR = 0.995, 0.98  # correlation of a series with its best later copy
@@ -42,13 +45,15 @@ class Likeness:
     spread: Floats | float = 1.0
     time: float = 1.0
 
-    def test(self, equations: Equations, starts: Floats) -> FreeRun:
-        """Run from a few of these states, which are in the order of the signal."""
+    def test(self, equations: Equations, starts: Floats, rows: Ints) -> FreeRun:
+        """Run from a few of these states, which hold at these rows of the signal."""
         if self.is_transient:
-            return self._test_transient(equations, starts[0])
+            return self._test_transient(*self._alongside(equations, starts, rows))
         runs = []
         for start in starts[np.linspace(0, len(starts) - 1, STARTS + 2).astype(int)[1:-1]]:
             if (seen := self._run(equations, start, DURATION)) is None:
+                if self._drift_alike(*self._alongside(equations, starts, rows)):
+                    return FreeRun(ALIKE, "Run freely, the model drifts as the signal does.")
                 return FreeRun(ESCAPES, "Run freely, the model escapes: it leaves the range of the signal.")
             runs.append(seen[len(seen) // 4 :])
         ends = [seen[-len(seen) // 3 :] for seen in runs]
@@ -74,6 +79,11 @@ class Likeness:
         alike = "with the signal's spread, distribution and rate of reversals"
         return FreeRun(ALIKE, f"Run freely, the model stays bounded, {alike}.")
 
+    def test_fit(self, fit: Fit) -> FreeRun:
+        """`test`, from the starts of the windows that a fit to the signal follows."""
+        followed = fit.errors < LOST
+        return self.test(fit.equations, fit.starts[followed], fit.windows.first[followed])
+
     def distance(self, equations: Equations, start: Floats) -> float:
         """How unlike the signal one short run is: under 1 is alike, and an escape is infinite."""
         if (seen := self._run(equations, start, GLANCE)) is None:
@@ -89,14 +99,35 @@ class Likeness:
         steps = np.diff(sizes) / sizes.max()
         return bool(((steps < 0.02).all() or (steps > -0.02).all()) and sizes.min() < 0.75 * sizes.max())
 
-    def _test_transient(self, equations: Equations, start: Floats) -> FreeRun:
-        first = self.signal.x[self.signal.runs[0]][: round(DURATION / self.signal.step)]
-        if (seen := self._run(equations, start, len(first) * self.signal.step)) is None:
+    def _alongside(self, equations: Equations, starts: Floats, rows: Ints) -> tuple[Floats | None, Floats]:
+        """The model's run and the signal's, from the start that has the most signal after it."""
+        stops = np.array([run.stop for run in self.signal.runs])
+        ends = stops[np.searchsorted(stops, rows, side="right")]
+        best = int(np.argmax(ends - rows))
+        stretch = self.signal.x[rows[best] : ends[best]][: round(DURATION / self.signal.step)]
+        return self._run(equations, starts[best], len(stretch) * self.signal.step), stretch
+
+    @staticmethod
+    def _test_transient(seen: Floats | None, stretch: Floats) -> FreeRun:
+        if seen is None:
             return FreeRun(ESCAPES, "Run freely, the model escapes before the record ends.")
-        ours, theirs = (series[len(series) * 3 // 4 :].std(axis=0) for series in (seen, first))
+        ours, theirs = (series[len(series) * 3 // 4 :].std(axis=0) for series in (seen, stretch))
         if np.abs(ours - theirs).max() > FOLLOWS * max(theirs.max(), AT_REST):
             return FreeRun(UNLIKE, "Run freely, the model does not grow or die away as the signal does.")
         return FreeRun(ALIKE, "Run freely, the model grows or dies away as the signal does.")
+
+    @staticmethod
+    def _drift_alike(seen: Floats | None, stretch: Floats) -> bool:
+        """Whether the signal's level moves one way, and the run has its level and spread in each quarter."""
+        if seen is None or min(len(seen), len(stretch)) < 4:
+            return False
+        ours, theirs = (
+            np.array([(part.mean(axis=0), part.std(axis=0)) for part in np.array_split(series, 4)])
+            for series in (seen, stretch)
+        )
+        steps = np.diff(theirs[:, 0], axis=0)
+        drifts = ((steps > 0).all(axis=0) | (steps < 0).all(axis=0)) & (np.abs(steps.sum(axis=0)) > DRIFT)
+        return bool(drifts.any() and np.abs(ours - theirs).max() < DRIFT / 2)
 
     def _run(self, equations: Equations, start: Floats, duration: float) -> Floats | None:
         """The standardised measurement along a run, or None if that escapes."""

@@ -27,8 +27,7 @@ def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judg
     fit = fitted_windows(
         equations, evidence, signal, spaced(firsts[: 1 + len(firsts) * 9 // 10], WINDOWS), length
     )
-    followed = fit.errors < LOST
-    if followed.mean() < 0.5:
+    if (fit.errors < LOST).mean() < 0.5:
         return Judgement(
             "unsupported", ("Run freely, the model escapes from the signal within one window.",), 0.0
         )
@@ -45,9 +44,7 @@ def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judg
     ahead = float(np.median(np.minimum(held, windows.lengths - length))) * signal.step
     room = float(np.median(windows.lengths - length)) * signal.step
 
-    free = Likeness(signal.data, scales.mean, scales.spread, scales.time).test(
-        equations, fit.starts[followed]
-    )
+    free = Likeness(signal.data, scales.mean, scales.spread, scales.time).test_fit(fit)
     miss, noise = np.sqrt(error(fit)), np.sqrt(signal.floor)
     exact, short = miss**2 <= ONLY_NOISE * noise**2, equations.size <= SHORT * len(equations.names)
     notes = [

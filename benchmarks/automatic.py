@@ -1,4 +1,4 @@
-"""The automatic method's speed, and how honest its intervals and verdicts are.
+"""The automatic method's speed, and how honest its intervals are.
 
 `python benchmarks/automatic.py [RUNS]`. The comparison with PySINDy is in peers.py.
 """
@@ -6,7 +6,6 @@
 import sys
 import time
 import tracemalloc
-from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -16,7 +15,6 @@ import workbench as wb
 from workbench.progress import Update
 
 NOISES = (0.01, 0.1, 0.4)
-METHODS = (wb.Automatic(), wb.STLSQ(), wb.Lasso(), wb.EntropicRegression())
 RING = {f"x{i}": f"(x{(i + 1) % 6} - x{(i - 2) % 6})*x{(i - 1) % 6} - x{i} + 8" for i in range(6)}
 SIZES = {
     "2 variables": partial(wb.simulate, "van_der_pol"),
@@ -60,34 +58,13 @@ def coverage(runs: int) -> None:
             for seed in range(runs):
                 data = wb.simulate(system, samples=3_000, noise=noise, seed=seed)
                 model, sides = wb.discover(data), data.truth.equations.sides
-                if is_exact(model, data):
+                if model.names == data.names and model.compare(data).exact:
                     estimates = model.evidence.estimates
                     covered += [e.low <= dict(sides[e.equation].parts)[e.term] <= e.high for e in estimates]
         print(f"Noise {noise:.0%}: {np.mean(covered):.1%} of {len(covered)} 95% intervals cover", flush=True)
-
-
-def calibration(runs: int) -> None:
-    for method in METHODS:
-        counts: Counter[tuple[str, bool]] = Counter()
-        for system in wb.SYSTEMS:
-            for noise in NOISES:
-                for seed in range(runs):
-                    data = wb.simulate(system, samples=3_000, noise=noise, seed=seed)
-                    model = wb.discover(data, method=method)
-                    counts[model.verdict, is_exact(model, data)] += 1
-        shares = [
-            f"{verdict} {counts[verdict, True]}/{counts[verdict, True] + counts[verdict, False]}"
-            for verdict in ("supported", "approximate", "unsupported")
-        ]
-        print(f"{type(method).__name__}, exact models by verdict: {', '.join(shares)}", flush=True)
-
-
-def is_exact(model: wb.Model, data: wb.Dataset) -> bool:
-    return model.names == data.names and model.compare(data).exact
 
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 5
     speed()
     coverage(count)
-    calibration(count)

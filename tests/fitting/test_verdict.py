@@ -118,3 +118,18 @@ def test_a_series_that_imitates_a_rate_is_not_supported():
     law = wb.discover(data, wb.Library(extra=["N*log(N)"]))
     assert law.compare(data).exact
     assert law.verdict == "supported"
+
+
+@pytest.mark.parametrize(
+    ("sides", "start", "dt", "noise"),
+    [
+        ({"s": "0.5 - s*p**2/(1 + p**2)", "p": "s*p**2/(1 + p**2) - 0.6*p"}, [2, 1], 0.1, 0.005),
+        ({"T": "-0.3*T**1.25"}, [5], 0.025, 0.005),
+        ({"c": "-0.1*c*exp(T)", "T": "0.3*c*exp(T) - 0.5*T"}, [1, 0], 0.03, 0.05),
+        ({"u": "4/(1 + v**2) - u", "v": "4/(1 + u**2) - v"}, [3, 3.1], 0.05, 0.05),
+    ],
+)
+def test_a_fit_down_to_the_noise_is_not_enough_when_the_law_was_not_on_offer(sides, start, dt, noise):
+    for seed in range(3):
+        data = wb.simulate(sides, start=start, dt=dt, samples=400, noise=noise, seed=seed, transient=0)
+        assert wb.discover(data).verdict == "approximate"

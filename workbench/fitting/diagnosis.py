@@ -8,11 +8,12 @@ from workbench.arrays import Bools
 from workbench.dynamics.equations import Equations
 from workbench.dynamics.library import Candidates, Library
 from workbench.dynamics.prose import term_in
+from workbench.dynamics.terms import Term
 from workbench.fitting.derivatives import step_rates
 from workbench.fitting.descent import Descent
 from workbench.fitting.observations import RESOLVED
 from workbench.fitting.offers import offered, on_terms, prices, widened
-from workbench.fitting.rivals import CLEAR_LEAD
+from workbench.fitting.rivals import CLEAR_LEAD, Rival
 from workbench.fitting.screening import screened
 from workbench.fitting.track import SLIGHT, SYSTEMATIC, Linear, Track
 from workbench.fitting.tracking import Tracker
@@ -28,6 +29,7 @@ PRECISE = 0.01  # of the spread: residuals this small speak for themselves, even
 ROUNDING = 1e-4  # and smaller ones are not worth a figure
 FEW = 8  # added terms: more than these imitate a misfit, and are not its cause
 SERIES = 4  # powers of one variable that can imitate any smooth rate; one fewer if it is the only state
+LEAD_A_TERM = 5.0  # in deviance: most imitations of a rate that the library lacks lead their rivals by less
 NAMED = 3  # terms that a sentence lists
 
 NO_CHANGE = (
@@ -62,6 +64,13 @@ SLIGHT_MISFIT = (
     "A little more than noise is left. A rate may differ slightly from the library's terms, so try one of "
     "your own, such as x/(K + x). Or the sensor, or the solver that made the data, has small errors."
 )
+IMITATION = (
+    "So many terms in {x} could make {name}′ imitate any smooth rate. The library may be too small: "
+    "try a term of your own, such as {x}/(K + {x}) or {x}*log({x})."
+)
+UNDECIDED = (
+    "The data cannot decide: {} fits about as well. More data, or a run from another start, would tell."
+)
 EULER = (
     "The samples are Euler steps of these equations, which stray from their exact solution. "
     "A smaller step or a better solver would close the gap."
@@ -84,11 +93,16 @@ def examine(tracker: Tracker, given: Track, library: Library, *, fitted: bool) -
     costs = prices(library, candidates, observations)
     descent = Descent(tracker, candidates, costs)
     if track.at_noise:
-        doubts = _challenges(descent, track, own_terms, fitted) or _miscalibration(equations, track, fitted)
+        others = descent.rivals(track)
+        doubts = (
+            _defeats(descent, track, others, own_terms, fitted)
+            or _series(track)
+            or (_ties(descent, track, others) if fitted else [])
+            or _miscalibration(equations, track, fitted)
+        )
     else:
         doubts = _causes(descent, equations, track, own_terms)
 
-    doubts = doubts or _series(track)
     residual = _residual(tracker, track)
     if observations.count < VALUES_PER_TERM * (free.sum() + len(equations.names)):
         counts = f"{observations.count} values for {free.sum()} terms"
@@ -104,16 +118,20 @@ def _series(track: Track) -> list[str]:
     """A sentence if an equation holds so many powers of one variable that it is likely a series expansion."""
     equations = track.equations
     for name, chosen in zip(equations.names, track.free, strict=True):
-        terms = [equations.terms[k] for k in np.flatnonzero(chosen)]
+        terms = {equations.terms[k] for k in np.flatnonzero(chosen)}
         for variable in equations.names:
-            powers = sum(term.is_monomial and term.symbols == {variable} for term in terms)
-            if powers >= SERIES - (len(equations.names) == 1):
-                return [
-                    f"The {powers} powers of {variable} in {name}′ could imitate any smooth rate. "
-                    f"The library may be too small: try a term of your own, "
-                    f"such as {variable}/(K + {variable}) or {variable}*log({variable})."
-                ]
+            if _is_series(terms, variable, SERIES - (len(equations.names) == 1)):
+                return [IMITATION.format(name=name, x=variable)]
     return []
+
+
+def _is_series(terms: set[Term], variable: str, longest: int) -> bool:
+    """Whether the terms hold `longest` powers and waves of the variable, or some f, f·x and f·x²."""
+    x, waves = Term(((variable, 1),)), {f"sin({variable})", f"cos({variable})"}
+    alone = [term for term in terms if term.symbols == {variable}]
+    if sum(term.is_monomial or str(term) in waves for term in alone) >= longest:
+        return True
+    return any({f * x, f * x * x} <= terms for f in terms if f.symbols - {variable})
 
 
 def _residual(tracker: Tracker, track: Track) -> float:
@@ -141,18 +159,32 @@ def _candidates(tracker: Tracker, equations: Equations, library: Library) -> tup
     return candidates, np.isin(np.arange(len(terms)), [terms.index(term) for term in equations.terms])
 
 
-def _challenges(descent: Descent, track: Track, own_terms: Bools, fitted: bool) -> list[str]:
-    """A sentence on the strongest rival, if it is better or, on the fitted record, about as good."""
-    linear, others = descent.linearised(track), descent.rivals(track)
+def _defeats(
+    descent: Descent, track: Track, others: list[Rival], own_terms: Bools, fitted: bool
+) -> list[str]:
+    """A sentence on a rival that is clearly better."""
+    linear = descent.linearised(track)
     margin = others[0].margin if others else np.inf
     # A rival's score is only predicted, so a claim that it is better is checked by fitting it.
     if margin < -CLEAR_LEAD and descent.beats(descent.fit(linear.solve(others[0].free), track), track):
-        return [_rivalry(track, others[0].free, own_terms, clear=True)]
-    if not fitted:
-        return []
-    if (plainer := descent.without_highest(linear)) is not track:
-        return [_rivalry(track, plainer.free, own_terms, clear=True)]
-    return [_rivalry(track, others[0].free, own_terms, clear=False)] if margin < CLEAR_LEAD else []
+        return [_rivalry(track, others[0].free, own_terms)]
+    if fitted and (plainer := descent.without_highest(linear)) is not track:
+        return [_rivalry(track, plainer.free, own_terms)]
+    return []
+
+
+def _ties(descent: Descent, track: Track, others: list[Rival]) -> list[str]:
+    """A sentence on a rival that scores about as well, or is no longer and fits about as well.
+
+    The second kind leaves out the terms' costs: a taste for low degrees is no evidence. The more terms
+    an equation has, the more shapes it can take, and the further it must lead.
+    """
+    needed, size = LEAD_A_TERM * track.free.sum(axis=1).max(), track.free.sum()
+    for rival in others:
+        lead = rival.margin + descent.cost(track) - (rival.free * descent.costs).sum()
+        if rival.margin < CLEAR_LEAD or (rival.free.sum() <= size and lead < needed):
+            return [UNDECIDED.format(_change(track, rival.free))]
+    return []
 
 
 def _causes(descent: Descent, given: Equations, track: Track, own_terms: Bools) -> list[str]:
@@ -168,10 +200,10 @@ def _causes(descent: Descent, given: Equations, track: Track, own_terms: Bools) 
     if (better.free & ~track.free).sum() > FEW:
         return [MANY]
     if better.at_noise and (better.free != track.free).any():
-        return [_rivalry(track, better.free, own_terms, clear=True)]
+        return [_rivalry(track, better.free, own_terms)]
     remainder = _remainder(descent.tracker, descent.linearised(better))
     if better.stray < RELIEVED * track.stray and (better.free & ~track.free).any():
-        return [_rivalry(track, better.free, own_terms, clear=True), remainder]
+        return [_rivalry(track, better.free, own_terms), remainder]
     return [remainder]
 
 
@@ -188,14 +220,15 @@ def _remainder(tracker: Tracker, linear: Linear) -> str:
     return SMALL_LIBRARY if linear.triangle[-1, -1] ** 2 < CURED * linear.misfit else HIDDEN
 
 
-def _rivalry(track: Track, rival: Bools, own_terms: Bools, *, clear: bool) -> str:
+def _change(track: Track, rival: Bools) -> str:
     gained, lost = rival & ~track.free, track.free & ~rival
     moves = (("adding", gained), ("dropping", lost))
     change = ", and ".join(f"{verb} {_listed(track.equations, at)}" for verb, at in moves if at.any())
-    change += "," * bool(gained.any() and lost.any())
-    if not clear:
-        remedy = "More data, or a run from another start, would tell."
-        return f"The data cannot decide: {change} fits about as well. {remedy}"
+    return change + "," * bool(gained.any() and lost.any())
+
+
+def _rivalry(track: Track, rival: Bools, own_terms: Bools) -> str:
+    gained, change = rival & ~track.free, _change(track, rival)
     if (gained & ~own_terms).any():
         return f"The library is too small: {change} fits clearly better. Offer those terms."
     if gained.any():

@@ -60,6 +60,14 @@ class Basis:
     def equations(self, coefficients: Floats) -> Equations:
         return Equations(self.names, self.terms, coefficients)
 
+    def idle(self, coefficients: Floats) -> tuple[str, ...]:
+        """The hidden states that act on no measured one, directly or through others."""
+        depends = (coefficients != 0) @ (self.powers > 0)
+        acting = np.arange(self.dimension) < self.measured
+        for _ in range(self.dimension):
+            acting = acting | depends[acting].any(axis=0)
+        return tuple(name for name, acts in zip(self.names, acting, strict=True) if not acts)
+
     def regress(self, paths: Floats, step: float, ridge: float = 1e-3) -> Floats:
         """Coefficients from the differences along paths, with the nonlinear ones held back a little."""
         theta = self((paths[:, 1:] + paths[:, :-1]) / 2).reshape(-1, len(self.terms))

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor
 
 from workbench.arrays import Bools, Floats, Ints
+from workbench.dynamics.library import Library
 from workbench.errors import InputError
 from workbench.fitting.regression import factor
 from workbench.methods.delay.equations_first import train_equations_first
@@ -188,7 +189,9 @@ def _split(session: Session) -> tuple[Ints, Ints]:
 def _start(session: Session, training: Ints) -> tuple[Frame, Latent]:
     frame, signal, start = session.frames[0], session.signal, session.method.start
     if session.earlier and session.earlier.latent.encoder:
-        return session.frame_of(session.earlier.latent) or frame, session.earlier.latent
+        # Its size may be none of the session's, if the equations chose it and `start` has since changed.
+        latent = session.earlier.latent
+        return Frame.of(signal, session.library or Library(), len(latent.scale), latent.degree), latent
     if start == "equations":
         first = replace(
             session, method=replace(session.method, training="equations"), earlier=None, history={},

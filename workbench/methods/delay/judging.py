@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench.dynamics.equations import Equations
-from workbench.fitting.verdict import Judgement
+from workbench.fitting.verdict import Judgement, Verdict
 from workbench.fitting.windows import fit_starts
 from workbench.methods.delay.encoding import fitted_windows
 from workbench.methods.delay.evidence import DelayEvidence
@@ -49,11 +49,9 @@ def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judg
     exact, short = miss**2 <= ONLY_NOISE * noise**2, equations.size <= SHORT * len(equations.names)
     notes = [
         free.note,
-        f"Over windows of {length * scales.step:.3g} time units it misses the signal by {100 * miss:.2g}% of "
+        f"Over windows of {length * scales.step:.3g} time units it misses the signal by {_percent(miss)} of "
         + (
-            "its spread, which noise explains."
-            if exact
-            else f"its spread; noise explains {100 * noise:.2g}%."
+            "its spread, which noise explains." if exact else f"its spread; noise explains {_percent(noise)}."
         ),
     ]
     if room:
@@ -64,7 +62,11 @@ def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judg
             f"No short form was found: with {equations.size} terms, these may be a fit and not the law."
         )
     useless = free.faults >= UNLIKE or miss > max(POOR_FIT, 1.5 * noise) or ahead < min(SHORT_FORECAST, room)
-    verdict = (
+    verdict: Verdict = (
         "unsupported" if useless else "supported" if exact and short and not free.faults else "approximate"
     )
-    return Judgement(verdict, tuple(notes), ahead * scales.time)  # type: ignore[arg-type]
+    return Judgement(verdict, tuple(notes), ahead * scales.time)
+
+
+def _percent(share: float) -> str:
+    return f"{float(f'{100 * share:.2g}'):g}%"

@@ -179,6 +179,10 @@ class DelayAutoencoder:
         signal, embedding, notes = self.embed(data)
         earlier = previous.evidence if previous and self.continues(previous, library) else None
         frames = self._frames(signal, library or Library())
+        if self.device != "cpu":  # now, and not after the search; the default spares the import of torch
+            from workbench.methods.delay.learning import tensors_on
+
+            tensors_on(self.device)
         session = Session(self, data, library, signal, embedding, frames, notes, progress, earlier)
         with np.errstate(all="ignore"):  # most guesses blow up, and are recognised by their errors
             if self.training == "joint":

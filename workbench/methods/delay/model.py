@@ -40,6 +40,10 @@ class DelayModel(Model):
 
     def measured(self, data: Dataset) -> Dataset:
         """The signal in a record, which holds either that signal or the variables that it is made of."""
+        if not isinstance(data, Dataset):
+            raise InputError(
+                f"The signal must be a Dataset; got {type(data).__name__}. Use wb.Dataset(t, x)."
+            )
         names = self.names[: len(self.evidence.scales.mean)]
         if set(names) <= set(data.names) or not self.method.measure:
             return data.select(*names)
@@ -101,9 +105,5 @@ class DelayModel(Model):
         return self.simulate(start, data.t[-1] + data.step * np.arange(round(duration / data.step) + 1))
 
     def _signal(self, data: Dataset) -> tuple[Dataset, Signal]:
-        if not isinstance(data, Dataset):
-            raise InputError(
-                f"The signal must be a Dataset; got {type(data).__name__}. Use wb.Dataset(t, x)."
-            )
         record = remove_spikes(prepare(self.measured(data)).data)[0]
         return record, Signal.of(record, self.evidence.scales, self.evidence.embedding.window)

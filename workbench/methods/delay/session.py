@@ -24,6 +24,7 @@ HIDDEN = (
     "The signal does not fix the order, sign or units of {}, which were not measured. "
     "Other equations may give the same signal: these are the shortest found."
 )
+IDLE = "In these equations the signal does not depend on {}, so a model with fewer variables does as well."
 
 
 @dataclass(eq=False)
@@ -68,6 +69,8 @@ class Session:
     def model(self, frame: Frame, latent: Latent) -> DelayModel:
         hidden = frame.basis.names[frame.basis.measured :]
         notes = [HIDDEN.format(" and ".join(hidden))] if hidden else []
+        if idle := frame.basis.idle(latent.coefficients):
+            notes.append(IDLE.format(" or ".join(idle)))
         history = {name: np.array(curve) for name, curve in self.history.items()}
         evidence = DelayEvidence(
             self.signal.scales, self.embedding, latent, history, self.signal.floor, self.number

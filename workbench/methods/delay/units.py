@@ -43,6 +43,8 @@ def readable_scale(frame: Frame, coefficients: Floats) -> Floats:
         for a, b in combinations(range(len(rows)), 2)
         if rows[a] == rows[b]
     ]
+    # A state whose unit changes no constant keeps its own, or no set of wishes would fix them all.
+    wishes += [(unit, 0.0) for unit in np.eye(hidden)[~exponents.any(axis=0)]]
     choices = [np.zeros(hidden)]
     for chosen in islice(combinations([wish for wish in wishes if wish[0].any()], hidden), MOST_CHOICES):
         matrix = np.array([wish[0] for wish in chosen])

@@ -75,6 +75,19 @@ def test_a_driven_model_runs_on_the_recorded_inputs():
     assert comparison.section_labels()[0].startswith("x(t − ")
 
 
+def test_driven_chaos_is_allowed_its_sampling_error():
+    def duffing(force):
+        return wb.Equations.parse({"x": "y", "y": f"x - x**3 - 0.3*y + {force}*u"}, input_names=["u"])
+
+    t = 0.05 * np.arange(6_000)
+    u, rng = np.cos(1.2 * t), np.random.default_rng(0)
+    runs = [duffing(0.5).simulate(start, t, u).x for start in rng.normal(size=(8, 2))]
+    records = [wb.Dataset(t, x + 0.01 * rng.normal(size=x.shape), u=u) for x in runs]
+    # Each chaotic path is a matter of rounding, so a few may stray.
+    assert sum(compare_attractors(wb.Model(duffing(0.5), data)).same for data in records) >= 6
+    assert not compare_attractors(wb.Model(duffing(0.28), records[0])).same
+
+
 @pytest.mark.slow
 def test_a_second_order_model_is_compared_in_what_was_measured():
     data = wb.simulate("van_der_pol", noise=0.01).select("x")

@@ -109,8 +109,7 @@ class AttractorComparison:
     @cached_property
     def clearest(self) -> str:
         """The variable whose return map is nearest to a single curve."""
-        chaotic = self.recovered.lyapunov is not None and self.recovered.lyapunov.motion == "chaotic"
-        cleanest = self.recovered if chaotic and not self.known else self.reference
+        cleanest = self.recovered if self._motion == "chaotic" and not self.known else self.reference
 
         def roughness(name: str) -> float:
             pairs = self._returns(cleanest, self.names.index(name))
@@ -180,6 +179,10 @@ class AttractorComparison:
         return [check.measure for check in (*self._motion_checks(), *statistics) if check.agrees is False]
 
     @property
+    def _motion(self) -> str | None:
+        return self.recovered.lyapunov.motion if self.recovered.lyapunov else None
+
+    @property
     def _lag(self) -> int:
         return max(1, round(DELAY * self.sampling.period / self.reference.dt))
 
@@ -224,7 +227,9 @@ class AttractorComparison:
             self._estimates(orbit, column) for orbit in (self.reference, self.recovered)
         )
         scales = np.array([true[1], true[1], true[2], np.fmax(true[1], true[3])])
-        allowed = CLOSE * scales + STANDARD_ERRORS * np.hypot(true_error, found_error) * self.sampling.steady
+        # A transient should retrace the record, and so should a driven response that forgets its start.
+        by_chance = self.sampling.steady or (self.sampling.stationary and self._motion != "settling")
+        allowed = CLOSE * scales + STANDARD_ERRORS * np.hypot(true_error, found_error) * by_chance
         allowed[2] += self.reference.dt  # a peak is timed only to the nearest sample
         for title, a, b, scale, most in zip(STATISTICS, true, found, scales, allowed, strict=True):
             agrees = None if math.isnan(a) or self.recovered.reason else bool(abs(a - b) <= most)

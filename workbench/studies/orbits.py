@@ -25,6 +25,7 @@ TOLERANCE = 1e-7
 ESCAPE = 1e4  # times the size of the data: a run that gets so far has left the attractor
 FEWEST_CYCLES = 5  # a record with fewer has not shown its attractor
 STEADY = 1.5  # the largest ratio between the spreads of a record's two halves that is no trend
+RESOLVED = 20  # samples a cycle: with fewer, what looks like noise is signal
 VISIBLE_NOISE = 0.003  # of a variable's spread: more than this scatters the peaks
 
 
@@ -48,14 +49,19 @@ class Sampling:
         The data without holes, and smoothed if they are noisy.
     noise
         What that smoothing had to remove, as a standard deviation for each variable.
-    steady
-        Whether the record looks like an attractor. If it is a transient, runs are no longer than it.
+    stationary
+        Whether the record holds many cycles and no trend, so that its statistics mean something.
     """
 
     record: Dataset
     noise: Floats
     period: float
-    steady: bool
+    stationary: bool
+
+    @property
+    def steady(self) -> bool:
+        """Whether the record shows an attractor. If not, runs are no longer than it."""
+        return self.stationary and not self.record.input_names
 
     @classmethod
     def of(cls, data: Dataset) -> "Sampling":
@@ -63,16 +69,14 @@ class Sampling:
         noise = noise_level(record)
         run = longest(record)
         count = max(cycles(record.x[run]), 1.0)
-        resolved = (
-            run.stop - run.start > SAMPLES_PER_CYCLE / 5 * count
-        )  # or differences are signal, not noise
+        resolved = run.stop - run.start > RESOLVED * count
         if resolved and (noise > VISIBLE_NOISE * record.x.std(axis=0)).any():
             record = record.replace(x=smoothed(record, 2 * smoothing_width(record))[0])
             count = max(cycles(record.x[run]), 1.0)
         early, late = (half.std(axis=0) for half in np.array_split(record.x[run], 2))
         trend = np.maximum(early, late) > STEADY * np.minimum(early, late)
-        steady = count >= FEWEST_CYCLES and not trend.all() and not data.input_names
-        return cls(record, noise * resolved, float(np.ptp(record.t[run]) / count), steady)
+        stationary = count >= FEWEST_CYCLES and not trend.all()
+        return cls(record, noise * resolved, float(np.ptp(record.t[run]) / count), stationary)
 
     def measured(self) -> Orbit:
         """The record itself on an even clock, up to the length of a long run."""

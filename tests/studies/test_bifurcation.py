@@ -32,6 +32,11 @@ def test_a_blow_up_leaves_a_gap():
     assert np.isnan(diagram.exponents).tolist() == [False, True]
 
 
+def test_a_value_with_no_equations_leaves_a_gap():
+    diagram = bifurcation({"x": "-x/tau"}, "tau", [0, 1], parameters={"tau": 1}, start=[1])
+    assert np.isnan(diagram.exponents).tolist() == [True, False]
+
+
 def test_each_update_adds_one_value():
     updates = []
     bifurcation("van_der_pol", "mu", [0.5, 1, 2], progress=updates.append)
@@ -45,3 +50,6 @@ def test_bad_input_is_named():
         bifurcation({"x": "-x"}, "a")
     with pytest.raises(wb.InputError, match="number of values"):
         bifurcation("rossler", "c", 5.7)
+    for values in (["low", "high"], [1, np.nan]):
+        with pytest.raises(wb.InputError, match="values must be"):
+            bifurcation("rossler", "c", values)

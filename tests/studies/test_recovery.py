@@ -46,6 +46,22 @@ def test_each_trial_is_a_scene_that_gives_the_same_result():
     assert result.rates[:, 0].tolist() == [0, 0]
 
 
+def test_counts_may_be_whole_floats_and_repeats_differ_when_the_seed_is_varied():
+    result = sweep({"samples": np.linspace(2_000, 3_000, 2), "seed": [10]})
+    assert not result.failures
+    assert [result.scene(0, 0, repeat).source.seed for repeat in range(2)] == [10, 11]
+
+
+def test_one_observed_variable_needs_no_list():
+    assert Simulation("pendulum", samples=50, observe="theta").run().names == ("theta",)
+
+
+@pytest.mark.parametrize("option", [{"n_jobs": 0}, {"method": wb.STLSQ}])
+def test_bad_options_are_refused_by_name(option):
+    with pytest.raises(wb.InputError, match=next(iter(option))):
+        sweep(**option)
+
+
 def test_a_failed_cell_keeps_the_others():
     result = sweep({"a": [0.2, 5.0], "noise": [0.0]})
     assert [result.score(0, 0), result.score(1, 0)] == ["2/2", "failed"]
@@ -71,6 +87,7 @@ def test_every_cell_has_a_trial_before_any_has_two_and_a_cancel_keeps_them():
     [
         ({"noise": [0.1]}, "two names"),
         ({"noise": [], "samples": [100]}, "two names"),
+        ({"noise": ["low"], "samples": [100]}, "noise must be"),
         ({"noise": [0.1], "length": [100]}, "'samples'"),
         ({"noise": [0.1], "threshold": [-1]}, "threshold must be"),
         ({"noise": np.zeros(1_000), "samples": np.ones(1_000)}, "number of trials"),

@@ -20,6 +20,7 @@ from workbench.studies.orbits import ESCAPE, STEPS_PER_CYCLE, Sampling
 VALUES, MOST_VALUES = 201, 10_000
 CYCLES, KEPT = 150, 0.4  # near a period doubling the transient is long, so only the last share is drawn
 SAMPLES_PER_CYCLE = 60
+BUDGET = CYCLES * STEPS_PER_CYCLE
 AT_REST = 1e-4  # of a variable's usual spread: a smaller swing is a fixed point
 COARSEST = 16  # every 16th value comes first, then those between, so that the picture forms at once
 
@@ -64,8 +65,7 @@ def bifurcation(
     settings = {**chosen.parameters, **(parameters or {})}
     if values is None:
         values = np.linspace(*usual_range(chosen, parameter, settings[parameter]), VALUES)
-    check_count("The number of values", np.size(values), 2, MOST_VALUES)
-    grid = np.sort(np.asarray(values, dtype=float), axis=None)
+    grid = _grid(values)
     pilot = _pilot(chosen, settings, start, dt)
     t = Sampling.of(pilot).period * np.linspace(0, CYCLES, CYCLES * SAMPLES_PER_CYCLE)
     spread = pilot.x.std(axis=0)
@@ -75,10 +75,13 @@ def bifurcation(
     exponents = np.full(len(grid), np.nan)
     order = sorted(range(len(grid)), key=lambda k: -math.gcd(k, COARSEST))
     for done, k in enumerate(order, start=1):
-        equations = chosen.equations(settings | {parameter: float(grid[k])})
-        budget = CYCLES * STEPS_PER_CYCLE
-        found = largest_lyapunov(equations, pilot.x[0], t, scale=scale, bound=bound, max_steps=budget)
-        if found.run.completed:
+        try:
+            equations = chosen.equations(settings | {parameter: float(grid[k])})
+        except InputError:  # as when the parameter divides, and is zero
+            found = None
+        else:
+            found = largest_lyapunov(equations, pilot.x[0], t, scale=scale, bound=bound, max_steps=BUDGET)
+        if found and found.run.completed:
             settled = found.run.x[-int(KEPT * len(t)) :].T
             peaks[k] = {n: _peaks(y, size) for n, y, size in zip(pilot.names, settled, scale, strict=True)}
             exponents[k] = found.exponent
@@ -91,6 +94,17 @@ def usual_range(system: System, parameter: str, value: float) -> tuple[float, fl
     """The span of a parameter that is worth exploring, widened to hold `value`."""
     low, high = system.ranges.get(parameter) or sorted((0.5 * value, 1.5 * value or 1.0))
     return min(low, value), max(high, value)
+
+
+def _grid(values: ArrayLike) -> Floats:
+    try:
+        grid = np.sort(np.asarray(values, dtype=float), axis=None)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"values must be a list of numbers ({error}).") from error
+    check_count("The number of values", len(grid), 2, MOST_VALUES)
+    if not np.isfinite(grid).all():
+        raise InputError(f"values must be finite; got {grid[~np.isfinite(grid)][0]}.")
+    return grid
 
 
 def _pilot(

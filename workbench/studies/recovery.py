@@ -6,6 +6,7 @@ from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import product
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from workbench.arrays import Floats
 from workbench.dynamics.library import Library
 from workbench.dynamics.systems import as_system
-from workbench.errors import InputError, check_choice, check_count
+from workbench.errors import InputError, check_choice, check_count, check_number
 from workbench.methods.discovery import Method, discover
 from workbench.progress import Progress, Update, silent
 from workbench.studies.bifurcation import usual_range
@@ -23,6 +24,7 @@ from workbench.studies.tables import Table
 
 MOST_TRIALS = 100_000
 MEASUREMENT = ("noise", "samples", "dt", "outliers", "outlier_size", "transient")
+SHARES, COUNTS = ("noise", "outliers"), ("samples", "degree", "seed")
 SUGGESTED: dict[str, Sequence[float]] = {
     "noise": (0.0, 0.02, 0.05, 0.1, 0.2),
     "samples": (500, 1_000, 2_000, 5_000),
@@ -83,10 +85,12 @@ class RecoveryMap:
 
     def scene(self, row: int, column: int, repeat: int = 0) -> Scene:
         """The scene of one trial, to fit again or to hand to `Workbench`."""
-        scene = vary(self.base, "seed", _simulation(self.base).seed + repeat)
+        scene = self.base
         for (name, values), index in zip(self.settings.items(), (row, column), strict=True):
             scene = vary(scene, name, values[index])
-        return scene
+        seed = _simulation(scene).seed
+        check_count("seed", seed)
+        return vary(scene, "seed", seed + repeat)
 
     def score(self, row: int, column: int) -> str:
         """Such as "3/5". It is "failed" if no trial gave a model, and empty before the first."""
@@ -142,16 +146,19 @@ def recovery_map(
     if (
         not isinstance(settings, Mapping)
         or len(settings) != 2
-        or not all(np.ndim(v) == 1 and len(v) for v in settings.values())
+        or not all(np.asarray(v, dtype=object).ndim == 1 and len(v) for v in settings.values())
     ):
         raise InputError(
             'settings must be two names with lists of values: {"noise": [0, 0.1], "samples": [500, 5000]}.'
         )
+    if isinstance(method, type):
+        raise InputError(
+            f"method must be a method's settings, such as wb.{method.__name__}(), not its class."
+        )
     check_count("repeats", repeats, 1)
-    plain = {
-        name: [v.item() if isinstance(v, np.generic) else v for v in values]
-        for name, values in settings.items()
-    }
+    if not isinstance(n_jobs, Integral) or not n_jobs:
+        raise InputError(f"n_jobs must be a number of workers, or -1 for every core; got {n_jobs!r}.")
+    plain = {name: [_plain(name, value) for value in values] for name, values in settings.items()}
     result = RecoveryMap(base, plain, repeats, {})
     rows, columns = result.shape
     check_count("The number of trials", rows * columns * repeats, 1, MOST_TRIALS)
@@ -172,9 +179,9 @@ def recovery_map(
 
 def variable_settings(scene: Scene) -> list[str]:
     """The names that `vary` takes for this scene."""
-    source = _simulation(scene)
-    fields: dict[str, Any] = (
-        dataclasses.asdict(scene.method) if dataclasses.is_dataclass(scene.method) else {}
+    source, method = _simulation(scene), scene.method
+    fields: list[str] = (
+        [f.name for f in dataclasses.fields(method)] if dataclasses.is_dataclass(method) else []
     )
     parameters = as_system(source.system, source.parameters).parameters
     return list(dict.fromkeys([*MEASUREMENT, "seed", *parameters, "degree", *fields]))
@@ -207,9 +214,17 @@ def vary(scene: Scene, name: str, value: Any) -> Scene:
 
 
 def value_text(name: str, value: Any) -> str:
-    if name in ("noise", "outliers"):
+    if name in SHARES:
         return f"{100 * value:.3g}%"
     return f"{value:.3g}" if isinstance(value, float) else f"{value:,}" if type(value) is int else str(value)
+
+
+def _plain(name: str, value: Any) -> Any:
+    """A setting's value as Python has it. Counts may come as floats, from `linspace`."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if name in SHARES:
+        check_number(name, value, 0)
+    return int(value) if name in COUNTS and isinstance(value, float) and value.is_integer() else value
 
 
 def _simulation(scene: Scene) -> Simulation:

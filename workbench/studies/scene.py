@@ -53,7 +53,8 @@ class Simulation:
         if self.lagged and not self.derivatives:
             raise InputError("Only recorded derivatives can lag: set derivatives=True as well.")
         start = None if self.start is None else tuple(self.start)
-        vars(self).update(parameters=dict(self.parameters), start=start, observe=tuple(self.observe))
+        observe = (self.observe,) if isinstance(self.observe, str) else tuple(self.observe)
+        vars(self).update(parameters=dict(self.parameters), start=start, observe=observe)
 
     def run(self) -> Dataset:
         data = simulate(self.system, **self._arguments())

@@ -1,6 +1,7 @@
 """What the audience looks at: the attractors, the equations, the verdict and the forecast of one model."""
 
 import html
+import math
 import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from workbench.panels import controls as ui
 from workbench.panels.plot import Plot
 from workbench.panels.worker import SCREEN, Worker
 from workbench.plots.trajectories import attractor_figure, forecast_figure
-from workbench.plots.typesetting import comparison_html, equations_html
+from workbench.plots.typesetting import comparison_html, equations_html, sentence_html
 from workbench.progress import Progress, Update
 from workbench.studies.alignment import ALIGNED, aligned
 from workbench.studies.rollout import Rollout, roll_out
@@ -27,6 +28,11 @@ CUT_SHORT = " The curve shows the part before."
 EMPTY = "No term is left, so the model stands still."
 TESTING = '<p class="wb-waiting wb-testing">Testing the model against the data…</p>'
 NO_VERDICT = '<p class="wb-waiting">Waiting for a finished model.</p>'
+REASON_LINES, REASON_WIDTH = 6, 44  # lines of this many characters fill the verdict's card when presenting
+ENLARGE = (
+    '<details><summary><span class="wb-enlarge">Enlarge</span><span class="wb-shrink">Shrink</span>'
+    "</summary></details>"
+)
 VERDICTS = {"supported": "✓ Supported", "approximate": "≈ Approximate", "unsupported": "✕ Unsupported"}
 
 
@@ -170,10 +176,10 @@ class Stage(widgets.Box):
                 self._plot(self._rollout)
 
     def _show_verdict(self, model: Model) -> None:
-        notes = "".join(f"<li>{html.escape(note)}</li>" for note in model.notes)
-        self.verdict.value = (
-            f'<p class="wb-verdict wb-{model.verdict}">{VERDICTS[model.verdict]}</p><ul>{notes}</ul>'
-        )
+        word = f'<p class="wb-verdict wb-{model.verdict}">{VERDICTS[model.verdict]}</p>'
+        notes = "".join(f"<li>{sentence_html(note, model.equations)}</li>" for note in model.notes)
+        wordy = sum(math.ceil(len(note) / REASON_WIDTH) for note in model.notes) > REASON_LINES
+        self.verdict.value = f"{word}{ENLARGE * wordy}<ul>{notes}</ul>"
 
     def _follow_judge(self, judge: Worker) -> None:
         if judge.message == COMPILING:

@@ -38,10 +38,11 @@ def size_figure(model: Model) -> go.Figure:
         points("shown", shown, "markers", color=ORANGE, size=20, symbol="circle-open", line={"width": 3}),
     ]
     wide = max(entry.error for entry in entries) > 10 * min(entry.error for entry in entries)
+    scale = {"type": "log", "dtick": 1} if wide else {"type": "linear"}  # ticks between decades only confuse
     return figure(
         traces,
         xaxis={"title": {"text": "terms"}, "dtick": 1},
-        yaxis={"title": {"text": "error ÷ the best model's"}, "type": "log" if wide else "linear"},
+        yaxis={"title": {"text": "error ÷ the best model's"}, **scale},
     )
 
 

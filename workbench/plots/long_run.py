@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from workbench.arrays import Floats
+from workbench.dynamics.printing import greek
 from workbench.plots.theme import DATA, GREY, MODEL, axis_title, blank, figure
 from workbench.studies.attractor import AttractorComparison
 
@@ -35,7 +36,7 @@ def return_map_figure(comparison: AttractorComparison, variable: str | None = No
     span = _frame(comparison, [points.reshape(-1, 1) for points in pairs])[0]
     line = {"color": GREY, "width": 1, "dash": "dot"}
     diagonal = {"x": span, "y": span, "mode": "lines", "line": line, "showlegend": False, "hoverinfo": "skip"}
-    axes = _axes([f"a peak of {name}", "the next peak"], [span, span])
+    axes = _axes([f"a peak of {greek(name)}", "the next peak"], [span, span])
     return figure([diagonal, *_points(comparison, pairs)], **axes)
 
 

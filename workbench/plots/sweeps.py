@@ -35,11 +35,15 @@ def bifurcation_figure(
     exponents = {"x": values, "y": diagram.exponents, "yaxis": "y2", "line": line, "hovertemplate": tip}
     rule = {"type": "line", "x0": marked, "x1": marked, "y0": 0, "y1": 1, "yref": "paper"}
     spike = {"showspikes": True, "spikemode": "across", "spikethickness": 1, "spikecolor": GREY}
-    across = {"title": {"text": plain(diagram.parameter)}, "anchor": "y2", "range": [values[0], values[-1]]}
+    across = {
+        "title": {"text": axis_title(diagram.parameter)},
+        "anchor": "y2",
+        "range": [values[0], values[-1]],
+    }
     return figure(
         [dots, targets, exponents | {"mode": "lines"}],
         xaxis=across | spike,
-        yaxis={"title": {"text": plain(f"peaks of {name}")}, "domain": [0.3, 1]},
+        yaxis={"title": {"text": f"peaks of {axis_title(name)}"}, "domain": [0.3, 1]},
         yaxis2={"title": {"text": "exponent"}, "domain": [0, 0.24], "zeroline": True, "zerolinecolor": GREY},
         shapes=[] if marked is None else [rule | {"line": {"color": MODEL, "width": 2}}],
         hovermode="x",

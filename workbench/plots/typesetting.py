@@ -57,6 +57,7 @@ class HtmlPrinter(Printer):
         return f"{base}<sup>{exponent}</sup>"
 
     def function(self, name: str, argument: str) -> str:
+        argument = re.sub('^<var class="wb-word', r"\g<0> wb-first", argument)
         return f"|{argument}|" if name == "abs" else f"{name}({argument})"
 
     def fraction(self, above: str, below: list[str]) -> str:
@@ -112,6 +113,17 @@ def comparison_html(comparison: Comparison) -> str:
     error = float(f"{100 * comparison.coefficient_error:.2g}")
     size = "under 0.001" if error < 0.001 else f"{error:g}"
     return f'<div class="wb-key">{marks}<span>coefficient error {size}%</span></div>'
+
+
+def sentence_html(sentence: str, equations: Equations) -> str:
+    """A sentence about a model, with its variables in the Greek letters that its equations show."""
+    names = set(equations.names) - equations.verbatim
+    spelled = re.sub(
+        r"(?<![\w\"'`])[A-Za-z]+(?![A-Za-z0-9_])",
+        lambda word: greek(word[0]) if word[0] in names else word[0],
+        sentence,
+    )
+    return html.escape(spelled)
 
 
 def _terms(printer: Printer, parts: Iterable[tuple[Term, float]]) -> str:

@@ -5,6 +5,7 @@ const SLIDE = { width: 960, height: 540, scale: 2, font: 18 };
 const PLAY = { seconds: 60, tail: 60 }; // to travel a whole path; points in the trail
 const SCENE_SHAPE = 1.25; // width over height, with room for the labels
 const SHORT_TITLE = 3; // characters: a longer title in a scene is set smaller, or it would be cut off
+const TICK_SHARE = 1 / 28; // of a scene's height: larger tick labels run into each other
 const GLIDE = 500; // milliseconds
 const BUNDLE_RETRY = 15000; // milliseconds until another plot may ask, should the first one's kernel be gone
 
@@ -73,6 +74,10 @@ function fit(layout, width, height) {
     const { domain, aspectratio } = layout[name];
     const shrink = Math.min(1, (width * (domain ? domain.x[1] - domain.x[0] : 1)) / height / SCENE_SHAPE);
     for (const axis in aspectratio) aspectratio[axis] *= axis === "z" ? shrink ** 0.25 : shrink;
+    for (const axis of "xyz") {
+      const { tickfont } = layout[name][`${axis}axis`];
+      tickfont.size = Math.min(tickfont.size, TICK_SHARE * height);
+    }
   }
   return Object.assign(layout, { width, height });
 }

@@ -23,6 +23,7 @@ dependencies:
   - pytorch-cpu>=2.4
   - scipy>=1.17
   - sympy>=1.13
+  - threadpoolctl>=3.5
   - tqdm>=4.66
   - voila>=0.5.8
   - pip

@@ -19,6 +19,7 @@ from workbench.fitting.conservation import conserved_sum
 from workbench.fitting.forecast import Forecast, forecast
 from workbench.fitting.observations import observe
 from workbench.fitting.record import prepare
+from workbench.fitting.threads import one_blas_thread
 from workbench.fitting.tracking import MOST_STATES, Tracker
 from workbench.progress import Progress, Update, silent
 
@@ -43,6 +44,7 @@ class Judgement:
         return "\n".join([self.verdict, *(f"- {note}" for note in self.notes)])
 
 
+@one_blas_thread()
 def judge(
     equations: Equations,
     data: Dataset,

@@ -6,6 +6,7 @@ from workbench.data.dataset import Dataset
 from workbench.dynamics.library import Library
 from workbench.errors import InputError
 from workbench.fitting.model import Model
+from workbench.fitting.threads import one_blas_thread
 from workbench.methods.automatic import Automatic
 from workbench.progress import Progress, silent
 
@@ -56,4 +57,5 @@ def discover(
     record = data.without_truth
     if previous is not None and (previous.data is not record or type(previous.method) is not type(method)):
         previous = None
-    return method.fit(record, library, progress, previous)
+    with one_blas_thread():
+        return method.fit(record, library, progress, previous)

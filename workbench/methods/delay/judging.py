@@ -3,6 +3,7 @@
 import numpy as np
 
 from workbench.dynamics.equations import Equations
+from workbench.fitting.threads import one_blas_thread
 from workbench.fitting.verdict import Judgement, Verdict
 from workbench.fitting.windows import fit_starts
 from workbench.methods.delay.encoding import fitted_windows
@@ -21,6 +22,7 @@ SHORT_FORECAST = 2.0  # of T: any smooth curve continues this far
 SHORT = 3.5  # terms an equation: a longer solution often stands in for a shorter one, however well it fits
 
 
+@one_blas_thread()
 def judge(equations: Equations, evidence: DelayEvidence, signal: Signal) -> Judgement:
     scales, length = evidence.scales, signal.samples(CHECK_SPAN)
     firsts = signal.firsts(length)

@@ -161,3 +161,9 @@ def test_a_long_record_is_used_in_full_for_the_coefficients():
     assert "fitted to all" in " ".join(long.notes)
     widths = [np.ptp(model.evidence.interval("y", "y")) for model in (short, long)]
     assert widths[0] / widths[1] == pytest.approx(4, rel=0.3)
+
+
+@pytest.mark.parametrize("system", ["pendulum", "thomas"])
+def test_heavy_noise_does_not_turn_a_sine_into_its_series(system):
+    data = wb.simulate(system, samples=3_000, noise=0.4, seed=1)
+    assert wb.discover(data).compare(data).exact

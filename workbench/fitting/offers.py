@@ -24,6 +24,7 @@ MOST_ENTRIES = 520  # coefficients whose sensitivities are integrated together
 CLEAREST = 100.0  # signal over noise: at this, under one record in a thousand gets a term by chance
 SMALLEST_ANGLE = 0.25  # radians of spread: below it a sine is a straight line
 FASTEST_TURN = 0.5  # radians between samples, above which a sine is mere noise
+NOISIEST_ANGLE = 1.5  # radians of noise, which shrink the mean of a sine to a third
 
 
 def is_open(library: Library) -> bool:
@@ -37,8 +38,10 @@ def widened(library: Library, observations: Observations) -> Library:
     count = len(data.names) + len(data.input_names)
     degrees = [k for k in range(2, HIGHEST_DEGREE + 1) if math.comb(k + count, k) <= MOST_TERMS]
     degree = max(degrees, default=2 if math.comb(2 + count, 2) <= MOST_QUADRATIC else 1)
-    turns = np.maximum(np.median(np.abs(np.diff(data.x, axis=0)), axis=0), observations.level)
-    angles = np.array(data.names)[(data.x.std(axis=0) > SMALLEST_ANGLE) & (turns < FASTEST_TURN)]
+    # Noise alone makes the median step about as large as its level.
+    steps, noise = np.median(np.abs(np.diff(data.x, axis=0)), axis=0), observations.level
+    followed = (steps < np.hypot(FASTEST_TURN, noise)) & (noise < NOISIEST_ANGLE)
+    angles = np.array(data.names)[(data.x.std(axis=0) > SMALLEST_ANGLE) & followed]
     waves = [f"{wave}({name})" for name in angles for wave in ("sin", "cos")]
     return replace(library, degree=degree, max_power=None, extra=(*library.extra, *waves))
 
